@@ -1,0 +1,1 @@
+"""Plan and points in, answer out."""

@@ -1,0 +1,1 @@
+"""What picks the points."""

@@ -1,0 +1,53 @@
+"""What every backend does: take a map change, and pick points for a question."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from ground3d_ros.language.plan import Plan, Target
+from ground3d_ros.mapping.snapshot import Snapshot
+from ground3d_ros.types import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    label: str
+    confidence: float  # 0 to 1: the chance that these points are the thing named
+    points: Array  # (N, 3) float32 in the map frame; empty for a thing in view but beyond depth range
+    colors: Array  # (N, 3) uint8 RGB
+    last_seen_s: float
+
+
+@dataclass(frozen=True)
+class Query:
+    question: str
+    plan: Plan | None  # None only for a backend that does not need one
+    history: tuple[tuple[str, str], ...] = ()  # earlier questions, each with the backend's own words
+    point: tuple[float, float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Grounding:
+    # Best first, all that fit each target's own words. Relations, ranks and references are left to the caller.
+    candidates: Mapping[Target, Sequence[Candidate]] = field(default_factory=dict)
+    # From a backend that reads the whole question: its final choices, in the order of its reply.
+    picks: Sequence[Candidate] = ()
+    words: str = ""
+
+
+class Backend(Protocol):
+    """One thread may call `work` while another calls `update` or `ground`. Models load on construction."""
+
+    needs_plan: bool  # True: fills `candidates`. False: fills `picks`, and takes questions that have no plan
+
+    def update(self, snapshot: Snapshot) -> None:
+        """Take the newest map and return at once."""
+
+    @property
+    def pending(self) -> int:
+        """Steps of background work that are left."""
+
+    def work(self) -> None:
+        """Do one step of background work, if there is one."""
+
+    def ground(self, query: Query) -> Grounding: ...

@@ -1,0 +1,1 @@
+"""Question in, typed plan out."""

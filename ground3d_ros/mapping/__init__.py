@@ -1,0 +1,1 @@
+"""Fusion, keyframes and snapshots."""

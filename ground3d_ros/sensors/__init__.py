@@ -1,0 +1,1 @@
+"""Frames, and the cameras, messages and files that they come from."""

@@ -1,0 +1,42 @@
+"""One posed RGB-D image."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ground3d_ros.types import Array
+
+
+@dataclass(frozen=True)
+class Pinhole:
+    """An undistorted camera, in the optical convention: z forward, x right, y down."""
+
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    width: int
+    height: int
+
+    def back_project(self, u: Array, v: Array, depth_m: Array) -> Array:
+        return np.stack([(u - self.cx) / self.fx * depth_m, (v - self.cy) / self.fy * depth_m, depth_m], axis=-1)
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    color: Array  # (H, W, 3) uint8 RGB
+    depth_m: Array  # (H, W) float32 along z, registered to colour; 0 where unknown
+    camera: Pinhole
+    map_from_camera: Array  # (4, 4); the map's z is up
+    stamp_s: float
+
+    def points_in_map(self, u: Array, v: Array) -> Array:
+        """The surface points, as float32, at these pixel columns and rows."""
+        in_camera = self.camera.back_project(u, v, self.depth_m[v, u])
+        return np.asarray(in_camera @ self.map_from_camera[:3, :3].T + self.map_from_camera[:3, 3], np.float32)
+
+    def project(self, points_in_map: Array) -> tuple[Array, Array, Array]:
+        """Column, row and depth of each point. The first two mean nothing where the depth is not positive."""
+        x, y, z = ((points_in_map - self.map_from_camera[:3, 3]) @ self.map_from_camera[:3, :3]).T
+        ahead = np.maximum(z, 1e-6)
+        return x / ahead * self.camera.fx + self.camera.cx, y / ahead * self.camera.fy + self.camera.cy, z
