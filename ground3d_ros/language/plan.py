@@ -90,6 +90,7 @@ class Target:
     reference: Reference | None = None
     plural: bool = False  # all that fit are meant
     any_one: bool = False  # "a chair", "something to sit on": several that fit are no ambiguity
+    unchecked: tuple[str, ...] = ()  # words that describe it but fit no field: "in the corner"
 
     def walk(self) -> Iterator["Target"]:
         """This target and every one that its description mentions."""
@@ -111,6 +112,12 @@ class Plan:
     limit_m: float = 0.0
     over: bool = True
     unit: str = ""  # a key of METRES_PER_UNIT when one was asked for
+    follows_up: bool = False  # "and the table?": a FIND that asks the last question again, of these targets
+
+    @property
+    def unchecked(self) -> tuple[str, ...]:
+        """Descriptions that nothing tests. An answer names them and is no better than unsure."""
+        return tuple(dict.fromkeys(words for target in self.walk() for words in target.unchecked))
 
     def walk(self) -> Iterator[Target]:
         for target in (*self.targets, *_anchors((self.constraint,) if self.constraint else (), self.rank)):
