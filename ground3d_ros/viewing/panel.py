@@ -99,7 +99,7 @@ class Panel:
         for color, width_px in (INK, 5.0), (WHITE, 2.5):
             for stroke in ends, ends[0] + tick, ends[1] + tick:
                 self.line(stroke, color, width_px)
-        self.taken += [(x - 8, y - 8, x + 8, y + 8) for x, y in np.linspace(*ends, 8)]
+        self.taken += [(x - 8, y - 8, x + 8, y + 8) for x, y in np.linspace(ends[0], ends[1], 8)]
 
     def tag(self, text: str, color: Color, beside: Array, sides: list[tuple[int, int]]) -> None:
         """Put a tag on the first of these sides of a rectangle where it covers least."""
@@ -125,7 +125,7 @@ def draw_panel(frame: Frame, answer: Answer, width_px: int) -> Image.Image:
     """The frame, its longer side `width_px`, with those of the answer's objects that it shows."""
     masks = {position: covered_pixels(frame, thing.points) for position, thing in enumerate(answer.objects)}
     bounds = {position: _bounds(mask) for position, mask in masks.items() if mask.any()}
-    corners = np.concatenate(list(bounds.values()) or [[[0, 0], frame.depth_m.shape[::-1]]])
+    corners = np.concatenate(list(bounds.values()) or [np.array([(0, 0), frame.depth_m.shape[::-1]])])
     panel = Panel(frame, np.array([corners.min(axis=0), corners.max(axis=0)]), width_px)
 
     for position in sorted(bounds, key=lambda position: -masks[position].sum()):  # a part lies over its whole

@@ -1,0 +1,1 @@
+"""The `ground3d` command."""
