@@ -1,7 +1,7 @@
 """What every backend does: take a map change, and pick points for a question."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Protocol
 
 from ground3d_ros.language.plan import Plan, Target
@@ -16,6 +16,7 @@ class Candidate:
     points: Array  # (N, 3) float32 in the map frame; empty for a thing in view but beyond depth range
     colors: Array  # (N, 3) uint8 RGB
     last_seen_s: float
+    stands_on_floor: bool = False  # its kind does, so it reaches the floor even where its feet are hidden
 
 
 @dataclass(frozen=True)
@@ -24,21 +25,23 @@ class Query:
     plan: Plan | None  # None only for a backend that does not need one
     history: tuple[tuple[str, str], ...] = ()  # earlier questions, each with the backend's own words
     point: tuple[float, float, float] | None = None
+    # A backend that needs a plan is asked once per target, for all that fit its noun, kinds and attributes.
+    # Colours, relations, ranks and references are left to the caller.
+    target: Target | None = None
+    within: Candidate | None = None  # the whole, when the target is a part
 
 
 @dataclass(frozen=True)
 class Grounding:
-    # Best first, all that fit each target's own words. Relations, ranks and references are left to the caller.
-    candidates: Mapping[Target, Sequence[Candidate]] = field(default_factory=dict)
-    # From a backend that reads the whole question: its final choices, in the order of its reply.
-    picks: Sequence[Candidate] = ()
+    picks: Sequence[Candidate] = ()  # for a target, best first; for a whole question, in the order of the reply
     words: str = ""
+    caveat: str = ""  # a sentence on what the backend left unread
 
 
 class Backend(Protocol):
     """One thread may call `work` while another calls `update` or `ground`. Models load on construction."""
 
-    needs_plan: bool  # True: fills `candidates`. False: fills `picks`, and takes questions that have no plan
+    needs_plan: bool  # False: it reads whole questions, also those that have no plan
 
     def update(self, snapshot: Snapshot) -> None:
         """Take the newest map and return at once."""

@@ -1,0 +1,58 @@
+"""Asking the backend for things, and giving them ids."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ground3d_ros.answers.identities import Identities
+from ground3d_ros.answers.surroundings import Surroundings
+from ground3d_ros.answers.things import WORTH_NAMING, Body, Thing
+from ground3d_ros.backends.protocol import Backend, Candidate, Query
+from ground3d_ros.language.plan import Target
+
+FLOOR_NOUNS = ("floor", "ground")
+
+
+class Finder:
+    """Lives for one question."""
+
+    def __init__(self, backend: Backend, query: Query, surroundings: Surroundings, identities: Identities) -> None:
+        self.query = query
+        self.surroundings = surroundings
+        self._backend = backend
+        self._identities = identities
+        self._found: dict[tuple[Target, int], list[Thing]] = {}
+
+    def find(self, target: Target, whole: Thing | None = None) -> list[Thing]:
+        """All that fit the target's own words, best first."""
+        words = Target(target.noun, target.kinds, target.attributes)
+        key = words, whole.id if whole else 0
+        if key not in self._found:
+            if words.noun in FLOOR_NOUNS:
+                picks = self._floor()
+            else:
+                query = replace(self.query, target=words, within=whole.body.candidate if whole else None)
+                picks = [pick for pick in self._backend.ground(query).picks if pick.confidence >= WORTH_NAMING]
+            self._found[key] = self.adopt(picks, *key)
+        return self._found[key]
+
+    def adopt(self, picks: Sequence[Candidate], source: Target, whole_id: int = 0) -> list[Thing]:
+        return self._identities.name([Body(pick, self.surroundings) for pick in picks], source, whole_id)
+
+    def again(self, object_id: int) -> Thing | None:
+        """A thing of an earlier answer as the map has it now. None if it is gone or was never known."""
+        record = self._identities.record(object_id)
+        if not record:
+            return None
+        if not self._backend.needs_plan:  # it cannot be asked for a name
+            return Thing(object_id, record.candidate.confidence, Body(record.candidate, self.surroundings), Target())
+        whole = self.again(record.whole_id) if 0 < record.whole_id < object_id else None
+        return next((thing for thing in self.find(record.source, whole) if thing.id == object_id), None)
+
+    def _floor(self) -> Sequence[Candidate]:
+        snapshot, floor_m = self.surroundings.snapshot, self.surroundings.floor_m
+        if floor_m is None:
+            return []
+        flat = (np.abs(snapshot.points[:, 2] - floor_m) < 0.04) & (snapshot.normals[:, 2] > 0.7)
+        return [Candidate("floor", 0.9, snapshot.points[flat], snapshot.colors[flat], 0.0)]

@@ -1,0 +1,81 @@
+"""Ids that stay with a thing from question to question, whatever it is called."""
+
+from collections import OrderedDict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ground3d_ros.answers.things import FEWEST_POINTS, Body, Thing
+from ground3d_ros.backends.protocol import Candidate
+from ground3d_ros.geometry.voxels import share_near, thinned
+from ground3d_ros.language.plan import Target
+from ground3d_ros.types import Array
+
+MOST_REMEMBERED = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    candidate: Candidate  # thinned
+    source: Target
+    whole_id: int
+    tree: cKDTree
+
+
+class Identities:
+    def __init__(self) -> None:
+        self._records: OrderedDict[int, Record] = OrderedDict()
+        self._fresh_ids = count(1)
+
+    def forget(self) -> None:
+        """Ids are not used again, so an old one can never name a new thing."""
+        self._records.clear()
+
+    def record(self, object_id: int) -> Record | None:
+        return self._records.get(object_id)
+
+    def name(self, bodies: Sequence[Body], source: Target, whole_id: int = 0) -> list[Thing]:
+        """The bodies as things, each with the id of the known thing in its place, or a new one."""
+        ids = list(self._records)
+        bounds = np.array([(record.tree.mins, record.tree.maxes) for record in self._records.values()])
+        things: list[Thing] = []
+        for body in bodies:
+            object_id = 0
+            if len(body.points) >= FEWEST_POINTS:
+                taken = {thing.id for thing in things}
+                nearby = [ids[i] for i in _overlapping(bounds, body) if ids[i] not in taken]
+                likeness, known_id = max(((self._likeness(body, known), known) for known in nearby), default=(0, 0))
+                object_id = known_id if likeness > 0.6 else next(self._fresh_ids)
+            things.append(Thing(object_id, body.candidate.confidence, body, source, whole_id))
+        for thing in things:
+            if thing.id:
+                self._remember(thing)
+        return things
+
+    def _likeness(self, body: Body, known_id: int) -> float:
+        record = self._records[known_id]
+        reach_m = float(np.clip(0.04 * np.linalg.norm(body.tree.maxes - body.tree.mins), 0.012, 0.06))
+        shares = share_near(body.points, record.tree, reach_m), share_near(record.candidate.points, body.tree, reach_m)
+        # A thing grows as more of it is seen. Under another name, one inside the other is a part.
+        if record.candidate.label == body.candidate.label:
+            return max(shares) + 0.2 * min(shares)
+        return min(shares) - 0.15
+
+    def _remember(self, thing: Thing) -> None:
+        candidate, known = thing.body.candidate, self._records.get(thing.id)
+        # A weak guess under another name must not change how a known thing is found again.
+        if not known or known.source == thing.source or candidate.confidence >= known.candidate.confidence:
+            kept = thinned(np.arange(len(candidate.points)), 1000)
+            candidate = replace(candidate, points=candidate.points[kept], colors=candidate.colors[kept])
+            self._records[thing.id] = Record(candidate, thing.source, thing.whole_id, cKDTree(candidate.points))
+        self._records.move_to_end(thing.id)
+        if len(self._records) > MOST_REMEMBERED:
+            self._records.popitem(last=False)
+
+
+def _overlapping(bounds: Array, body: Body) -> Array:
+    bounds = bounds.reshape(-1, 2, 3)
+    return np.flatnonzero(((bounds[:, 0] <= body.tree.maxes + 0.02) & (bounds[:, 1] >= body.tree.mins - 0.02)).all(1))

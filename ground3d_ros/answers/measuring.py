@@ -1,0 +1,94 @@
+"""Numbers from points, each with its uncertainty."""
+
+import numpy as np
+
+from ground3d_ros.answers.things import Body, Thing
+from ground3d_ros.geometry.boxes import span, thinnest_direction
+from ground3d_ros.geometry.gaps import nearest_pair
+from ground3d_ros.types import Array, Measurement, Quantity
+
+UP = np.array([0.0, 0.0, 1.0])
+OUTLINE_SHARE = 0.04  # of an extent: where one thing stops and the next begins is never exact
+UNSEEN_SHARE = 0.25  # of the thing's size, for an end that no view has seen
+SIDES = (Quantity.LENGTH, Quantity.WIDTH, Quantity.DEPTH, Quantity.HEIGHT, Quantity.THICKNESS)
+
+
+def measure(thing: Thing, quantity: Quantity) -> Measurement | None:
+    """Any quantity of one thing. None for a height above a floor that has not been seen."""
+    if quantity in SIDES:
+        return _side(thing, quantity)
+    if quantity is Quantity.VOLUME:
+        sides = whole_box(thing)
+        volume = float(np.prod([side.value for side in sides]))
+        share = float(np.linalg.norm([side.sigma / max(side.value, 1e-3) for side in sides]))
+        return Measurement(quantity, volume, volume * share, (thing.id,), all(side.fully_seen for side in sides))
+    if quantity is Quantity.DISTANCE:
+        line = nearest_pair(thing.body.surroundings.viewer[None], thing.body.points)
+        value = float(np.linalg.norm(line[1] - line[0]))
+        sigma = float(np.hypot(_noise_m(thing.body), OUTLINE_SHARE * thing.body.box.size.max()))
+        return Measurement(quantity, value, sigma, (thing.id,), line=line)
+    return _elevation(thing)
+
+
+def whole_box(thing: Thing) -> tuple[Measurement, ...]:
+    return tuple(_side(thing, side) for side in (Quantity.WIDTH, Quantity.DEPTH, Quantity.HEIGHT))
+
+
+def gap(first: Thing, second: Thing) -> Measurement:
+    line = nearest_pair(first.body.points, second.body.points)
+    value = float(np.linalg.norm(line[1] - line[0]))
+    bodies = first.body, second.body
+    outlines_m = [OUTLINE_SHARE * min(body.box.size.max(), 1.0) for body in bodies]
+    sigma = float(np.linalg.norm([*map(_noise_m, bodies), *outlines_m, 0.03 * value]))
+    return Measurement(Quantity.GAP, value, sigma, (first.id, second.id), line=line)
+
+
+def is_tight(measurement: Measurement) -> bool:
+    """Whether the number is good enough to act on."""
+    share = 0.45 if measurement.quantity is Quantity.VOLUME else 0.15
+    between_things = measurement.quantity in (Quantity.GAP, Quantity.ELEVATION, Quantity.DISTANCE)
+    floor = 0.0 if measurement.quantity is Quantity.VOLUME else 0.06 if between_things else 0.01
+    return measurement.fully_seen and measurement.sigma <= max(share * measurement.value, floor)
+
+
+def _side(thing: Thing, quantity: Quantity) -> Measurement:
+    body, box = thing.body, thing.body.box
+    sight = box.center - body.surroundings.viewer
+    facing = int(np.argmin(np.abs(sight[:2] @ box.rotation[:2, :2])))
+    axes = {Quantity.LENGTH: 0, Quantity.WIDTH: facing, Quantity.DEPTH: 1 - facing, Quantity.HEIGHT: 2}
+    axis = axes.get(quantity, int(np.argmin(box.size)))
+    direction, value = box.rotation[:, axis], float(box.size[axis])
+    # Drawn along the box's edge that is nearest to the viewer, and on top if it is level.
+    corner = -np.sign(sight @ box.rotation)
+    corner[2], corner[axis] = axis != 2, 0
+    middle = box.center + box.rotation @ (corner * box.size / 2)
+    if quantity is Quantity.THICKNESS:
+        leaning = thinnest_direction(body.points)
+        low, high = span(body.points @ leaning)
+        if high - low < 0.7 * value and abs(leaning @ direction) < 0.98:
+            direction, value, middle, axis = leaning, high - low, box.center, -1
+    ends = [direction] if axis == 2 and body.support_m is not None else [direction, -direction]
+    seen = all(body.surroundings.end_was_seen(body.points, outward) for outward in ends)
+    # One face says nothing of how deep a thing is, so an unseen end scales with the other sides too.
+    unseen_m = 0.0 if seen else UNSEEN_SHARE * max(value, float(np.median(box.size)))
+    sigma = float(np.linalg.norm([_noise_m(body), OUTLINE_SHARE * value, unseen_m]))
+    line: Array = middle + np.outer([-0.5, 0.5], direction) * value
+    return Measurement(quantity, value, sigma, (thing.id,), seen, line)
+
+
+def _elevation(thing: Thing) -> Measurement | None:
+    body, floor_m = thing.body, thing.body.surroundings.floor_m
+    if floor_m is None:
+        return None
+    seen = body.support_m is not None or body.surroundings.end_was_seen(body.points, -UP)
+    underside_m = 0.0 if body.support_m is not None else (OUTLINE_SHARE if seen else UNSEEN_SHARE) * body.box.size[2]
+    value = max(body.bottom_m - floor_m, 0.0)
+    sigma = float(np.linalg.norm([_noise_m(body), 0.02 * value, underside_m]))
+    line = np.array([[*body.box.center[:2], floor_m], [*body.box.center[:2], floor_m + value]])
+    return Measurement(Quantity.ELEVATION, value, sigma, (thing.id,), seen, line)
+
+
+def _noise_m(body: Body) -> float:
+    """A triangulating depth camera's error grows with the square of the range; an outline is off by pixels."""
+    range_m, pixel_m = body.surroundings.resolution_m(body.points)
+    return float(np.linalg.norm([0.002, 0.0015 * range_m**2, 2.5 * pixel_m]))

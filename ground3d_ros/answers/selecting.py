@@ -1,0 +1,217 @@
+"""From a description to the things that it means."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations, product
+
+from ground3d_ros.answers import wording
+from ground3d_ros.answers.colors import color_fit
+from ground3d_ros.answers.dialogue import Dialogue
+from ground3d_ros.answers.finding import Finder
+from ground3d_ros.answers.ranking import Standing, standings
+from ground3d_ros.answers.relations import holds, holds_for_viewer, is_between
+from ground3d_ros.answers.things import POSSIBLE, SURE, WORTH_NAMING, Thing
+from ground3d_ros.language.plan import Constraint, Rank, Reference, Relation, Target
+from ground3d_ros.types import Status
+
+MOST_WHOLES = 4  # looking closely at a whole for its parts costs as much as a keyframe
+RIVAL_ODDS = 0.3  # a second sure thing makes a name ambiguous if its odds are this share of the first's
+
+
+class NoAnswerError(Exception):
+    """The question ends here, with this status and text."""
+
+    def __init__(self, status: Status, text: str) -> None:
+        super().__init__(text)
+        self.status = status
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A target that several things fit."""
+
+    target: Target
+    things: Sequence[Thing]
+
+
+class Selector:
+    """Lives for one question, and notes on the way what makes its answer doubtful."""
+
+    def __init__(self, finder: Finder, dialogue: Dialogue) -> None:
+        self.finder = finder
+        self.dialogue = dialogue
+        self.pinned: dict[Target, Sequence[Thing]] = {}  # settled by the request, a follow-up or a language model
+        self.chosen: list[Thing] = []
+        self.choice: Choice | None = None
+        self.doubts: list[str] = []
+
+    def matches(self, target: Target) -> list[Thing]:
+        """All that may fit, best first."""
+        if target in self.pinned:
+            return list(self.pinned[target])
+        things = self._pool(target)
+        if target.colors:
+            things = [
+                _weigh(thing, color_fit(thing.body, target.colors) if thing.has_depth else 0.5) for thing in things
+            ]
+        for constraint in target.constraints:
+            things = [_weigh(thing, self.meets(thing, constraint)) for thing in things]
+        things = sorted((t for t in things if t.confidence >= WORTH_NAMING), key=lambda thing: -thing.confidence)
+        return self._ranked(target, target.rank, things) if target.rank else things
+
+    def one(self, target: Target, besides: Sequence[Thing] = ()) -> Thing:
+        return self.some(replace(target, plural=False) if target not in self.pinned else target, besides)[0]
+
+    def some(self, target: Target, besides: Sequence[Thing] = ()) -> list[Thing]:
+        """The thing meant, or for a plural all of them."""
+        things = _other_than(self.matches(target), besides)
+        if not things:
+            raise NoAnswerError(Status.NOT_FOUND, f"I have seen no {wording.described(target)}.")
+        if not things[0].has_depth and not any(t.has_depth and t.confidence >= SURE for t in things):
+            text = f"I can see what may be {wording.the(target)}, but have no depth there. Move the camera closer."
+            raise NoAnswerError(Status.UNSURE, text)
+        things = likely([thing for thing in things if thing.has_depth])
+        if things[0].confidence < SURE:
+            self.doubts.append(f"I am not sure that this is {wording.the(target)}.")
+        elif not (target.plural or target.any_one):
+            rivals = [thing for thing in things if _odds(thing) >= RIVAL_ODDS * _odds(things[0])]
+            if len(rivals) > 1:
+                self.choice = self.choice or Choice(target, rivals)
+        things = things if target.plural else things[:1]
+        self.chosen += things
+        return things
+
+    def distinct(self, targets: Sequence[Target]) -> list[Thing]:
+        """A different thing for each target. Where two names point at one thing, the surer name gets it."""
+        order = list(range(len(targets)))
+        if not any(target.reference is Reference.OTHER for target in targets):
+            order.sort(key=lambda index: -_lead(self.matches(targets[index])))
+        found: dict[int, list[Thing]] = {}
+        for index in order:
+            taken = [thing for things in found.values() for thing in things]
+            found[index] = [self.one(targets[index], taken)] if len(targets) > 1 else self.some(targets[index])
+        return [thing for index in sorted(found) for thing in found[index]]
+
+    def meets(self, thing: Thing, constraint: Constraint) -> float:
+        """0 to 1. With several things that fit an anchor, any of them will do."""
+        if not thing.has_depth:
+            return 0.5
+        relation = constraint.relation
+        if any(anchor.reference is Reference.VIEWER for anchor in constraint.anchors):
+            if relation is Relation.BETWEEN:  # between the viewer and a thing is in front of that thing
+                others = tuple(anchor for anchor in constraint.anchors if anchor.reference is not Reference.VIEWER)
+                return self.meets(thing, replace(constraint, relation=Relation.IN_FRONT_OF, anchors=others))
+            fit = holds_for_viewer(relation, thing.body)
+            return 1 - fit if constraint.negated else fit
+        groups = [[a for a in self._anchors(anchor, constraint) if a.id != thing.id] for anchor in constraint.anchors]
+        if relation is Relation.BETWEEN:
+            pairs = combinations(groups[0], 2) if len(groups) == 1 else product(*groups[:2])
+            fit = max((is_between(thing.body, a.body, b.body) for a, b in pairs if a.id != b.id), default=0.0)
+        else:
+            fit = min(max((holds(relation, thing.body, a.body) for a in group), default=0.0) for group in groups)
+        return 1 - fit if constraint.negated else fit
+
+    def order(self, things: Sequence[Thing], rank: Rank) -> list[Standing]:
+        by_viewer = not rank.anchor or rank.anchor.reference is Reference.VIEWER
+        anchor = None if by_viewer or not rank.anchor else self.one(rank.anchor)
+        things = [thing for thing in things if not anchor or thing.id != anchor.id]
+        return standings(things, rank, anchor, self.dialogue.listed) if things else []
+
+    def _anchors(self, target: Target, constraint: Constraint) -> list[Thing]:
+        things = likely([thing for thing in self.matches(target) if thing.has_depth])
+        if constraint.negated or constraint.relation is Relation.HOLDING:  # its absence is an answer too
+            return [thing for thing in things if thing.confidence >= POSSIBLE]
+        if not things:
+            raise NoAnswerError(Status.NOT_FOUND, f"I have seen no {wording.described(target)}.")
+        if things[0].confidence < SURE:
+            self.doubts.append(f"I am not sure that I have found {wording.the(target)}.")
+        return things
+
+    def _pool(self, target: Target) -> list[Thing]:
+        if target.reference is Reference.VIEWER:
+            raise NoAnswerError(Status.NOT_UNDERSTOOD, "I can say where things are from here, but cannot see myself.")
+        if target.reference:
+            return self._referred(target)
+        return self._named(target)
+
+    def _named(self, target: Target) -> list[Thing]:
+        if not target.part_of:
+            return self.finder.find(target)
+        wholes = self.some(target.part_of)
+        if len(wholes) > MOST_WHOLES:
+            self.doubts.append(f"I looked at only {MOST_WHOLES} of {len(wholes)} for {wording.the(target)}.")
+        return [part for whole in wholes[:MOST_WHOLES] for part in self.finder.find(target, whole)]
+
+    def _referred(self, target: Target) -> list[Thing]:
+        dialogue, named = self.dialogue, bool(target.noun or target.kinds)
+        if target.reference is Reference.OTHER:
+            known = {*dialogue.focus[:1], *(thing.id for thing in self.chosen)}
+            return [thing for thing in self._like_the_last(target) if thing.id not in known]
+        if target.reference is Reference.ONE:
+            things = self._like_the_last(target)
+            return [thing for thing in things if thing.id in dialogue.listed] or things
+        ids = dialogue.focus if not target.plural or len(dialogue.focus) > 1 else dialogue.listed or dialogue.focus
+        if named:
+            things = self._named(target)
+            return [thing for thing in things if thing.id in ids and thing.confidence >= POSSIBLE] or things
+        if dialogue.undecided:
+            ids = dialogue.listed
+        elif not target.plural and ids != dialogue.listed:
+            ids = ids[:1]
+        return self._recall(ids)
+
+    def _like_the_last(self, target: Target) -> list[Thing]:
+        if target.noun or target.kinds:
+            return self._named(target)
+        last = self.chosen[-1:] or self._recall(self.dialogue.listed or self.dialogue.focus[:1])
+        words = replace(last[0].source, attributes=last[0].source.attributes + target.attributes)
+        if len(last) > 1 and not target.attributes:
+            return last
+        return self.finder.find(words, self.finder.again(last[0].whole_id))
+
+    def _recall(self, ids: Sequence[int]) -> list[Thing]:
+        if not ids:
+            text = "I do not know which thing you mean. Name it, or ask with the conversation id of an earlier answer."
+            raise NoAnswerError(Status.NOT_UNDERSTOOD, text)
+        things = [thing for thing in map(self.finder.again, ids) if thing]
+        if not things:
+            raise NoAnswerError(Status.NOT_FOUND, "The thing that we spoke of is no longer in the map. Name it again.")
+        return things
+
+    def _ranked(self, target: Target, rank: Rank, things: list[Thing]) -> list[Thing]:
+        placed = [thing for thing in things if thing.has_depth]
+        order = self.order(likely(placed), rank) if placed else []
+        if len(order) < rank.place:
+            return []
+        winner = order[rank.place - 1]
+        wider = self.order([t for t in placed if t.confidence >= min(POSSIBLE, winner.thing.confidence)], rank)
+        if len(wider) >= rank.place and wider[rank.place - 1].thing.id != winner.thing.id:
+            self.doubts.append(f"There may be another {winner.thing.label}, which would change the order.")
+        tied = [entry.thing for entry in order if entry is not winner and entry.ties(winner)]
+        # They tie by the rank; how well each is recognised must not settle it.
+        return [winner.thing, *(replace(thing, confidence=winner.thing.confidence) for thing in tied)]
+
+
+def likely(things: Sequence[Thing]) -> list[Thing]:
+    """The sure ones, or else the best guess."""
+    return [thing for thing in things if thing.confidence >= SURE] or list(things[:1])
+
+
+def _other_than(things: list[Thing], taken: Sequence[Thing]) -> list[Thing]:
+    return [thing for thing in things if thing.id not in {other.id for other in taken}]
+
+
+def _weigh(thing: Thing, fit: float) -> Thing:
+    """A clause that clearly holds costs nothing; one that is half true leaves the thing in doubt."""
+    return replace(thing, confidence=thing.confidence * min(fit / 0.8, 1.0) ** 1.5)
+
+
+def _odds(thing: Thing) -> float:
+    confidence = min(thing.confidence, 0.8)  # past this, being more typical makes a thing no more the one meant
+    return confidence / (1 - confidence)
+
+
+def _lead(things: Sequence[Thing]) -> float:
+    """How much is lost by taking the second best."""
+    best, second = [*(thing.confidence for thing in things[:2]), 1e-3, 1e-3][:2]
+    return best * (1 - second) / (second * (1.001 - best))

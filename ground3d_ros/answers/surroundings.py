@@ -1,0 +1,80 @@
+"""What one snapshot says about the space round a thing: the floor, the viewer, and what was in sight."""
+
+from functools import cached_property
+
+import numpy as np
+
+from ground3d_ros.geometry.supports import floor_height_m, level_points
+from ground3d_ros.geometry.voxels import thinned
+from ground3d_ros.mapping.snapshot import Snapshot
+from ground3d_ros.sensors.frame import Frame
+from ground3d_ros.types import Array, Box
+
+IMAGE_MARGIN = 0.015  # a registered image's outermost pixels hold no true depth
+
+
+class Surroundings:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self.viewer: Array = snapshot.map_from_viewer[:3, 3]
+
+    @cached_property
+    def level(self) -> Array:
+        """The surface points that face up."""
+        return level_points(self.snapshot.points, self.snapshot.normals)
+
+    @cached_property
+    def floor_m(self) -> float | None:
+        return floor_height_m(self.snapshot.points, self.level, self.snapshot.voxel_size_m)
+
+    @cached_property
+    def white(self) -> Array:
+        """The colour of the light, taken from the brightest surfaces that are not burnt out."""
+        colors = thinned(self.snapshot.colors, 20_000).astype(np.float32)
+        colors = colors[(colors.max(axis=1) < 250) & (colors.min(axis=1) > 0.5 * colors.max(axis=1))]
+        if len(colors) < 100:
+            return np.full(3, 255.0)
+        brightness = colors.sum(axis=1)
+        return np.asarray(colors[brightness >= np.percentile(brightness, 85)].mean(axis=0))
+
+    def around(self, box: Box, margin_m: float) -> Array:
+        """The indices of the surface points within the box's bounds along the map's axes."""
+        low, high = box.corners.min(axis=0) - margin_m, box.corners.max(axis=0) + margin_m
+        points = self.snapshot.points
+        index = np.flatnonzero((points[:, 0] >= low[0]) & (points[:, 0] <= high[0]))
+        return index[((points[index] >= low) & (points[index] <= high)).all(axis=1)]
+
+    def resolution_m(self, points: Array) -> tuple[float, float]:
+        """The range and a pixel's width at these points, in the nearest keyframe that faces them."""
+        sample, best = thinned(points, 50), None
+        for frame in self.snapshot.keyframes.values():
+            _, depth_m, inside = _look(frame, sample)
+            if inside.mean() > 0.3:
+                range_m = float(np.median(depth_m[inside]))
+                best = min(best or (np.inf, 0.0), (range_m, range_m / frame.camera.fx))
+        return best or (float(np.linalg.norm(sample.mean(axis=0) - self.viewer)), self.snapshot.voxel_size_m)
+
+    def end_was_seen(self, points: Array, outward: Array) -> bool:
+        """Whether some keyframe looked past the points' end in this direction, so that it is the true end."""
+        sample = thinned(points, 3000)
+        end = sample[np.argsort(sample @ outward)[-max(len(sample) // 40, 1) :]]
+        for frame in self.snapshot.keyframes.values():
+            sight = end.mean(axis=0) - frame.map_from_camera[:3, 3]
+            range_m = float(np.linalg.norm(sight))
+            step_m = max(0.012 * range_m, 0.015)
+            measured_m, depth_m, inside = _look(frame, end + step_m * outward)
+            if sight @ outward > 0.4 * range_m:  # the far side: the thing's own face may hide it
+                past = measured_m > depth_m - 0.3 * step_m
+            else:  # what lies just in front is a neighbour that it ends at, not something that hides it
+                past = (measured_m == 0) | (measured_m > depth_m - 3 * step_m - 0.03)
+            if (inside & past).mean() > 0.5:
+                return True
+        return False
+
+
+def _look(frame: Frame, points: Array) -> tuple[Array, Array, Array]:
+    """The depth measured towards each point, its own depth, and whether it is in the picture."""
+    u, v, depth_m = frame.project(points)
+    width, height = frame.camera.width, frame.camera.height
+    inside = (depth_m > 0) & (np.maximum(np.abs(u / width - 0.5), np.abs(v / height - 0.5)) < 0.5 - IMAGE_MARGIN)
+    return frame.depth_m[np.where(inside, v, 0).astype(int), np.where(inside, u, 0).astype(int)], depth_m, inside

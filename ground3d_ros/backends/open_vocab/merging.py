@@ -1,0 +1,142 @@
+"""Sightings from many views, merged into objects."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import ndimage
+from scipy.spatial import cKDTree
+from scipy.special import expit
+
+from ground3d_ros.backends.open_vocab.images import look
+from ground3d_ros.backends.open_vocab.sightings import FAINTEST, Sighting
+from ground3d_ros.backends.open_vocab.vocabulary import nearest_entry
+from ground3d_ros.backends.protocol import Candidate
+from ground3d_ros.geometry.voxels import share_near, thinned
+from ground3d_ros.mapping.snapshot import Snapshot
+from ground3d_ros.sensors.frame import Frame
+from ground3d_ros.types import Array
+
+SAMPLE = 200
+SMALL_VOXELS = 25  # under this size, one keyframe's pixels are finer than the fused surface
+STEEPNESS = 1.5  # from evidence to the chance of being right
+
+
+class Comparison:
+    """How each sighting looks from every view."""
+
+    def __init__(self, sightings: Sequence[Sighting], frames: Sequence[Frame]) -> None:
+        self.sightings = sightings
+        self.view_of = np.array([frames.index(sighting.region.frame) for sighting in sightings])
+        samples = np.array([np.resize(thinned(sighting.points, SAMPLE), (SAMPLE, 3)) for sighting in sightings])
+        self.low, self.high = np.percentile(samples, [2, 98], axis=1)
+        self.visible = np.zeros((len(sightings), len(frames)))  # the share of a sighting that a view shows
+        self.inside = np.zeros((len(sightings),) * 2)  # the share of the first that falls in the second's mask
+        self.gone = np.zeros(len(sightings), bool)  # a later view sees through it
+        for view, frame in enumerate(frames):
+            rows, columns, shown, through = (a.reshape(-1, SAMPLE) for a in look(frame, samples.reshape(-1, 3)))
+            self.visible[:, view] = shown.mean(axis=1)
+            self.gone |= (self.view_of < view) & (through.mean(axis=1) > 0.8)
+            for index in np.flatnonzero(self.view_of == view):
+                self.inside[:, index] = (shown & _widened(sightings[index])[rows, columns]).mean(axis=1)
+
+    def groups(self) -> list[list[int]]:
+        """Two sightings are one object if they agree where both views can see. No view sees an object twice."""
+        both = self.visible[:, self.view_of]
+        agreement = np.where(both > 0.08, self.inside / np.maximum(both, 1e-6), 0.0)
+        link = np.minimum(agreement, agreement.T)
+        evidence = np.array([sighting.evidence for sighting in self.sightings])
+        groups: list[list[int]] = []
+        for index in np.argsort(-evidence, kind="stable").tolist():
+            if self.gone[index]:
+                continue
+            merged = [index]
+            for group in sorted(groups, key=lambda group: -link[index, group].max()):
+                if link[index, group].max() > 0.45 and not np.isin(self.view_of[group], self.view_of[merged]).any():
+                    groups.remove(group)
+                    merged += group
+            groups.append(sorted(merged, key=lambda member: -evidence[member]))
+        return groups
+
+    def evidence(self, group: Sequence[int]) -> float:
+        """The mean over the better half of the views that show it. One lucky view among many does not count."""
+        shows = self.visible[group[0]] > 0.6
+        shows[self.view_of[group]] = False
+        votes = [self.sightings[index].evidence for index in group] + [FAINTEST] * int(shows.sum())
+        return float(np.mean(votes[: (len(votes) + 1) // 2]))
+
+
+def merge(sightings: Sequence[Sighting], frames: Sequence[Frame], snapshot: Snapshot) -> list[Candidate]:
+    """Best first. `frames` are those of all views, oldest first."""
+    placed = [sighting for sighting in sightings if len(sighting.points)]
+    candidates: list[Candidate] = []
+    if placed:
+        comparison = Comparison(placed, frames)
+        for group in sorted(comparison.groups(), key=lambda group: -comparison.evidence(group)):
+            evidence = comparison.evidence(group)
+            members = [placed[index] for index in group]
+            if evidence > FAINTEST:
+                candidate = _candidate(members, evidence, *_points(members, snapshot))
+                if not any(_is_piece(candidate, other) for other in candidates):
+                    candidates.append(candidate)
+    # Without depth, views cannot be matched; the view that shows most of them stands for all.
+    far = defaultdict(list)
+    for sighting in sightings:
+        if not len(sighting.points):
+            far[sighting.region.frame].append(_candidate([sighting], sighting.evidence, *sighting.region.lifted))
+    candidates += max(far.values(), key=lambda found: sum(c.confidence for c in found), default=[])
+    return sorted(candidates, key=lambda candidate: -candidate.confidence)
+
+
+def _candidate(members: Sequence[Sighting], evidence: float, points: Array, colors: Array) -> Candidate:
+    votes: defaultdict[str, float] = defaultdict(float)
+    for member in members:
+        votes[member.label] += expit(member.evidence)
+    label = max(votes, key=lambda name: votes[name])
+    entry = nearest_entry(label)
+    last_seen_s = max(member.region.frame.stamp_s for member in members)
+    confidence = float(expit(STEEPNESS * evidence))
+    return Candidate(label, confidence, points, colors, last_seen_s, bool(entry and entry.stands_on_floor))
+
+
+def _points(members: Sequence[Sighting], snapshot: Snapshot) -> tuple[Array, Array]:
+    """The fused surface that the views vote for, or the best single view of what is too small or far for it."""
+    good = [member for member in members if member.evidence > members[0].evidence - 1]
+    best = max(good, key=lambda member: len(member.points))
+    if len(members) == 1 or np.ptp(best.points, axis=0).max() < SMALL_VOXELS * snapshot.voxel_size_m:
+        return best.region.lifted
+    seen = np.concatenate([thinned(member.points, 5000) for member in members])
+    reach_m = 3 * snapshot.voxel_size_m
+    low, high = seen.min(axis=0) - reach_m, seen.max(axis=0) + reach_m
+    index = np.flatnonzero(((snapshot.points >= low) & (snapshot.points <= high)).all(axis=1))
+    points, for_it, votes = snapshot.points[index], np.zeros(len(index)), np.zeros(len(index))
+    for member in members:
+        rows, columns, shown, _ = look(member.region.frame, points)
+        votes += expit(member.evidence) * shown
+        for_it += expit(member.evidence) * (shown & member.region.mask[rows, columns])
+    index = index[for_it > 0.5 * votes]
+    # The masks hold what lifting has cleaned away, such as the floor at its feet.
+    index = index[np.isfinite(cKDTree(seen).query(snapshot.points[index], distance_upper_bound=reach_m)[0])]
+    if len(index) < 50 or share_near(best.points, cKDTree(snapshot.points[index]), reach_m) < 0.5:
+        return best.region.lifted
+    return snapshot.points[index], snapshot.colors[index]
+
+
+def _is_piece(candidate: Candidate, better: Candidate) -> bool:
+    """Whether it is a better candidate over again: a piece of it, its far side, or it with a neighbour."""
+    (low, high), (other_low, other_high) = (
+        np.percentile(thinned(one.points, 500), [1, 99], axis=0) for one in (candidate, better)
+    )
+    if (low > other_high + 0.05).any() or (high < other_low - 0.05).any():
+        return False
+    reach_m = float(np.clip(0.15 * np.linalg.norm(other_high - other_low), 0.02, 0.05))
+    shares = [
+        share_near(a.points, cKDTree(thinned(b.points, 4000)), reach_m)
+        for a, b in ((candidate, better), (better, candidate))
+    ]
+    return (max(shares) if candidate.label == better.label else min(shares)) > 0.5
+
+
+def _widened(sighting: Sighting) -> Array:
+    """Poses and the registration of colour to depth are off by a few pixels."""
+    return np.asarray(ndimage.maximum_filter(sighting.region.mask, 5))

@@ -1,0 +1,41 @@
+"""The separate things in one view that a phrase names."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ground3d_ros.backends.open_vocab.view import Region
+from ground3d_ros.types import Array
+
+FAINTEST = -3.0  # log-odds under which a region is not worth lifting
+MOST_FAINT = 2  # a view gives only its best few guesses
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    region: Region
+    label: str
+    evidence: float  # log-odds
+
+    @property
+    def points(self) -> Array:
+        return self.region.lifted[0]
+
+
+def distinct_sightings(regions: Sequence[Region], evidence: Array, labels: Sequence[str]) -> list[Sighting]:
+    """Best first, each region under its best label, leaving out those that repeat a better one."""
+    best, label_index = evidence.max(axis=1), evidence.argmax(axis=1)
+    kept: list[Sighting] = []
+    for index in np.argsort(-best, kind="stable"):
+        sighting = Sighting(regions[index], labels[label_index[index]], float(best[index]))
+        if sighting.evidence < FAINTEST or sum(other.evidence < -1 for other in kept) == MOST_FAINT:
+            break
+        if not any(_repeats(sighting, other) for other in kept):
+            kept.append(sighting)
+    return kept
+
+
+def _repeats(first: Sighting, second: Sighting) -> bool:
+    shared, areas = first.region.shared_pixels(second.region), (first.region.area, second.region.area)
+    return shared > 0.5 * (sum(areas) - shared) or (first.label == second.label and shared > 0.6 * min(areas))

@@ -1,0 +1,125 @@
+"""Questions in, answers out, for a map that keeps changing. The query node and `Scene` both hold one."""
+
+import logging
+import math
+import threading
+from dataclasses import replace
+
+from ground3d_ros.answers.dialogue import Dialogues
+from ground3d_ros.answers.finding import Finder
+from ground3d_ros.answers.identities import Identities
+from ground3d_ros.answers.surroundings import Surroundings
+from ground3d_ros.answers.turn import Turn
+from ground3d_ros.backends import create_backend, fetch_backend
+from ground3d_ros.backends.protocol import Backend, Query
+from ground3d_ros.language import parser
+from ground3d_ros.language.plan import NotUnderstoodError
+from ground3d_ros.mapping.snapshot import Snapshot
+from ground3d_ros.settings import Settings
+from ground3d_ros.types import Answer, Ground3dError, Request, Status
+
+logger = logging.getLogger(__name__)
+
+MAX_QUESTION_CHARS = 500
+MAX_CONVERSATION_ID_CHARS = 200
+
+
+def fetch(settings: Settings) -> None:
+    """Download all that `Engine(settings)` needs."""
+    fetch_backend(settings)
+
+
+class Engine:
+    """One thread may call `work` while others update and ask. Questions are answered one at a time."""
+
+    def __init__(self, settings: Settings, backend: Backend | None = None) -> None:
+        self._backend = backend or create_backend(settings)
+        parser.load()
+        self._surroundings: Surroundings | None = None
+        self._answered_epoch: int | None = None
+        self._identities = Identities()
+        self._dialogues = Dialogues()
+        self._asking = threading.Lock()
+
+    def update(self, snapshot: Snapshot) -> None:
+        self._backend.update(snapshot)
+        self._surroundings = Surroundings(snapshot)
+
+    @property
+    def pending(self) -> int:
+        return self._backend.pending
+
+    def work(self) -> None:
+        self._backend.work()
+
+    def ask(self, request: Request) -> Answer:
+        """Answers from what is understood so far. A failure comes back as a status, never as an exception."""
+        try:
+            check_request(request)
+        except Ground3dError as error:
+            return Answer(Status.INVALID_REQUEST, str(error))
+        with self._asking:
+            surroundings, pending = self._surroundings, self.pending
+            if not surroundings or not (len(surroundings.snapshot.points) or surroundings.snapshot.keyframes):
+                return Answer(Status.NO_DATA, "The map is empty: no frame with depth has been fused.")
+            try:
+                answer = self._answer(request, surroundings, pending)
+            except NotUnderstoodError as error:
+                answer = Answer(Status.NOT_UNDERSTOOD, str(error))
+            except Ground3dError as error:
+                answer = Answer(Status.FAILED, str(error))
+            except Exception as error:
+                logger.exception("Answering %r failed", request.question)
+                answer = Answer(Status.FAILED, f"Answering failed ({error!r}). The log has the traceback.")
+        snapshot = surroundings.snapshot
+        note = " (Up is estimated from a level surface in view.)" * (snapshot.up_is_estimated and bool(answer.objects))
+        return replace(
+            answer,
+            text=answer.text + note,
+            viewpoint=snapshot.map_from_viewer.copy(),
+            map_stamp_s=snapshot.stamp_s,
+            pending_keyframes=pending,
+            up_is_estimated=snapshot.up_is_estimated,
+        )
+
+    def _answer(self, request: Request, surroundings: Surroundings, pending: int) -> Answer:
+        snapshot = surroundings.snapshot
+        if snapshot.epoch != self._answered_epoch:
+            self._identities.forget()
+            self._answered_epoch = snapshot.epoch
+        try:
+            plan = parser.parse(request.question)
+        except NotUnderstoodError:
+            if self._backend.needs_plan:
+                raise
+            plan = None
+        dialogue = self._dialogues.get(request.conversation_id)
+        query = Query(request.question, plan, tuple(dialogue.history), request.point)
+        finder = Finder(self._backend, query, surroundings, self._identities)
+        if plan and self._backend.needs_plan:
+            return Turn(request, finder, dialogue, _unread(snapshot, pending)).by_plan(plan)
+        grounding = self._backend.ground(query)
+        answer = Turn(request, finder, dialogue, grounding.caveat).by_picks(plan, grounding)
+        return answer if grounding.caveat in answer.text else replace(answer, text=f"{answer.text} {grounding.caveat}")
+
+
+def check_request(request: Request) -> None:
+    """Raises `Ground3dError` if no map could answer it."""
+    if not isinstance(request.question, str) or not request.question.strip():
+        raise Ground3dError("The question is empty. Ask something like 'How tall is the chair?'.")
+    if len(request.question) > MAX_QUESTION_CHARS:
+        raise Ground3dError(f"The question has {len(request.question)} characters; the limit is {MAX_QUESTION_CHARS}.")
+    if len(request.conversation_id) > MAX_CONVERSATION_ID_CHARS:
+        raise Ground3dError(f"The conversation id is longer than {MAX_CONVERSATION_ID_CHARS} characters.")
+    if request.point is not None and (len(request.point) != 3 or not all(map(math.isfinite, request.point))):
+        raise Ground3dError("The point must be three finite numbers.")
+    if not request.max_age_s >= 0:
+        raise Ground3dError("The maximum age must be zero (no limit) or more.")
+
+
+def _unread(snapshot: Snapshot, pending: int) -> str:
+    if pending:
+        return f"I have yet to look at {pending} of {len(snapshot.keyframes)} views."
+    if snapshot.evicted_keyframes:
+        return f"{snapshot.evicted_keyframes} old views were dropped to stay within max_keyframes."
+    return ""

@@ -1,0 +1,67 @@
+"""Boxes round noisy points."""
+
+import numpy as np
+
+from ground3d_ros.geometry.voxels import thinned
+from ground3d_ros.types import Array, Box
+
+STRAY_PERCENT = 0.5
+YAWS = np.radians(np.arange(0, 90, 1.5))
+
+
+def span(values: Array) -> tuple[float, float]:
+    """The least and the greatest value, strays left out.
+
+    A surface seen face on piles its points at the very end, where noise scatters them to both sides. There
+    the pile's middle is the end; the outermost points would add the noise to every size.
+    """
+    ordered = np.sort(values)
+    return -_upper_end(-ordered[::-1]), _upper_end(ordered)
+
+
+def _upper_end(ordered: Array) -> float:
+    low, high = np.percentile(ordered, [STRAY_PERCENT, 100 - STRAY_PERCENT])
+    band = min(0.12 * (high - low), 0.06)
+    start, inner = np.searchsorted(ordered, [high - band, high - 2 * band])
+    pile, background = len(ordered) - start, start - inner
+    if pile < 0.05 * len(ordered) or pile < 3 * background:
+        return float(high)
+    return float(ordered[len(ordered) - (pile - background) // 2 - 1])
+
+
+def upright_box(points: Array) -> Box:
+    """The box with a vertical third axis whose walls the points hug best."""
+    sample = thinned(points, 1500)[:, :2].astype(np.float64)
+    sample -= sample.mean(axis=0)
+    along = np.stack([np.cos(YAWS), np.sin(YAWS)], axis=1) @ sample.T
+    across = np.stack([-np.sin(YAWS), np.cos(YAWS)], axis=1) @ sample.T
+    sides, to_wall = [], []
+    for values in (along, across):
+        low, high = np.percentile(values, [1, 99], axis=1, keepdims=True)
+        sides.append((high - low)[:, 0] + 1e-3)
+        to_wall.append(np.minimum(np.abs(values - low), np.abs(high - values)))
+    # Area alone cannot tell the two seen walls of a box from the diagonal that closes them.
+    cost = sides[0] * sides[1] * (np.minimum(*to_wall).mean(axis=1) + 1e-3)
+    yaw = YAWS[np.argmin(cost)]
+    box = _box_along(points, _turn(yaw))
+    return box if box.size[0] >= box.size[1] else _box_along(points, _turn(yaw - np.pi / 2))
+
+
+def thinnest_direction(points: Array) -> Array:
+    """The unit vector along which the points spread least, for things that lean."""
+    return np.asarray(np.linalg.eigh(np.cov(thinned(points, 3000).T, bias=True))[1][:, 0])
+
+
+def in_footprint(box: Box, points: Array, margin_m: float = 0.0) -> Array:
+    """Which points lie over or under the upright box."""
+    offsets = np.abs((points[:, :2] - box.center[:2]) @ box.rotation[:2, :2])
+    return np.asarray((offsets <= box.size[:2] / 2 + margin_m).all(axis=1))
+
+
+def _turn(yaw: float) -> Array:
+    return np.array([[np.cos(yaw), -np.sin(yaw), 0], [np.sin(yaw), np.cos(yaw), 0], [0, 0, 1]])
+
+
+def _box_along(points: Array, rotation: Array) -> Box:
+    low, high = np.array([span(values) for values in (thinned(points, 20_000) @ rotation).T]).T
+    return Box(rotation @ (low + high) / 2, rotation, high - low)
