@@ -4,8 +4,9 @@ import numpy as np
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
+from ground3d_ros.answers.wording import amount
 from ground3d_ros.sensors.frame import Frame
-from ground3d_ros.types import Answer, Array, Box, Measurement
+from ground3d_ros.types import Answer, Array, Box
 from ground3d_ros.viewing.lettering import INK, WHITE, Rectangle, draw_tag, tag_size, wrap
 from ground3d_ros.viewing.palette import Color, object_color
 from ground3d_ros.viewing.projection import NEAR_M, covered_pixels
@@ -15,16 +16,10 @@ MAX_BOXES = 4  # more hide the scene
 MAX_DIMENSION_LINES = 3
 SUPERSAMPLING = 2  # Pillow does not smooth lines
 TAG_TEXT_PX = 18
+MAX_TAG_PX = 380
 BRIGHTNESS = 0.88  # so that outlines show on white
 TINT_OPACITY = 0.3
 BOX_EDGES = [(corner, corner | bit) for corner in range(8) for bit in (1, 2, 4) if not corner & bit]
-
-
-def length_text(measurement: Measurement) -> str:
-    """The value and its sigma, to the digits that the sigma justifies."""
-    per_metre, unit, decimals = (100, "cm", int(measurement.sigma < 0.01)) if measurement.value < 1 else (1, "m", 2)
-    sigma = max(measurement.sigma * per_metre, 10.0**-decimals)
-    return f"{measurement.value * per_metre:.{decimals}f} ± {sigma:.{decimals}f} {unit}"
 
 
 def _bounds(mask: Array) -> Array:
@@ -103,7 +98,7 @@ class Panel:
 
     def tag(self, text: str, color: Color, beside: Array, sides: list[tuple[int, int]]) -> None:
         """Put a tag on the first of these sides of a rectangle where it covers least."""
-        text = "".join(wrap(text, TAG_TEXT_PX, 300, max_lines=1))
+        text = "".join(wrap(text, TAG_TEXT_PX, MAX_TAG_PX, max_lines=1))
         size = np.array(tag_size(text, TAG_TEXT_PX))
         reach = (np.ptp(beside, axis=0) + size) / 2 + 10
         corners = beside.mean(axis=0) + np.array(sides) * reach - size / 2
@@ -147,8 +142,7 @@ def draw_panel(frame: Frame, answer: Answer, width_px: int) -> Image.Image:
     for measurement, ends in lengths:
         run, rise = np.abs(ends[1] - ends[0])
         sides = [(1, 0), (-1, 0), (0, 1), (0, -1)] if rise > run else [(0, 1), (0, -1), (1, 0), (-1, 0)]
-        text = f"{measurement.quantity.value} {length_text(measurement)}"
-        panel.tag(text, WHITE, ends.mean(axis=0, keepdims=True), sides)
+        panel.tag(amount(measurement), WHITE, ends.mean(axis=0, keepdims=True), sides)
     for position, corners in bounds.items():
         sides = [(0, -1), (0, 1), (1, 0), (-1, 0), (0, 0)]
         panel.tag(answer.objects[position].label, object_color(position), panel.place(corners), sides)

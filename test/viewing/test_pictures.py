@@ -14,7 +14,6 @@ from ground3d_ros.sensors.frame import Frame, Pinhole
 from ground3d_ros.types import Answer, GroundedObject, Measurement, Quantity, Status
 from ground3d_ros.viewing.lettering import font, wrap
 from ground3d_ros.viewing.palette import object_color
-from ground3d_ros.viewing.panel import length_text
 from ground3d_ros.viewing.pictures import STATUS_COLORS, WIDTH_PX, draw_answer
 from ground3d_ros.viewing.projection import covered_pixels
 from ground3d_ros.viewing.views import choose_views
@@ -137,11 +136,3 @@ def test_any_text_fits_its_lines(text, repeats, width_px, max_lines):
 def test_text_is_spelt_for_the_font_and_a_cut_is_marked():
     assert wrap("Où est\nla Tür\x00? 3 ± 1 m³ \udcff", 20, 900, 1) == ["Ou est la Tur? 3 ± 1 m3"]
     assert wrap("word " * 100_000, 20, 900, 2)[-1].endswith("word …")
-
-
-@pytest.mark.parametrize(
-    ("value", "sigma", "text"),
-    [(0.0951, 0.003, "9.5 ± 0.3 cm"), (0.732, 0.021, "73 ± 2 cm"), (2.345, 0.001, "2.35 ± 0.01 m")],
-)
-def test_a_length_has_the_digits_that_its_sigma_justifies(value, sigma, text):
-    assert length_text(Measurement(Quantity.HEIGHT, value, sigma, ())) == text
