@@ -1,0 +1,22 @@
+SHELL := bash
+RUN := source scripts/env.sh &&
+
+.PHONY: setup demo test lint reference clean
+
+setup:
+	@scripts/setup.sh
+
+demo: setup
+	@$(RUN) python examples/demo.py
+
+test: setup
+	@$(RUN) python -c "import ground3d_ros.srv" && python -m pytest $(ARGS)
+
+lint: setup
+	@$(RUN) ruff check . && ruff format --check . && mypy && lint-imports
+
+reference: setup
+	@$(RUN) python scripts/reference.py
+
+clean:
+	rm -rf .venv build install log out
