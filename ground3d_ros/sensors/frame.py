@@ -29,6 +29,8 @@ class Frame:
     camera: Pinhole
     map_from_camera: Array  # (4, 4); the map's z is up
     stamp_s: float
+    map_from_base: Array | None = None  # (4, 4) the robot's base, where there is one
+    open_space: Array | None = None  # (H, W) bool: the camera says that nothing lies within its range here
 
     def points_in_map(self, u: Array, v: Array) -> Array:
         """The surface points, as float32, at these pixel columns and rows."""

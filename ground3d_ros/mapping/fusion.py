@@ -1,0 +1,206 @@
+"""The kernels that fuse one frame into the voxels. Lengths are in voxels, and `lens` is fx, fy, cx, cy."""
+
+import math
+
+import numpy as np
+
+from ground3d_ros.mapping.blocks import ABSENT, SIDE, VOXELS, Blocks, coordinates_of, kernel, key_of, probe
+from ground3d_ros.types import Array
+
+f32, i32, u32 = np.float32, np.int32, np.uint32
+
+TRUNCATION = 4.0
+MAX_WEIGHT = 32  # halved by each frame that contradicts the voxel, so six of them erase it
+EDGE_STEP = 0.04  # a step to the next pixel of this share of the depth is an edge
+TILE = 16  # pixels
+BLOCK_RADIUS = (SIDE - 1) / 2 * math.sqrt(3)
+MARGIN = 1.5  # around a measured point, so that both sides of its surface have voxels
+
+
+@kernel
+def pack_pixels(depth_m: Array, color: Array, per_m: float, min_depth_m: float, depth: Array, shade: Array) -> None:
+    """Fill `depth` (voxels; 0 for unusable) and `shade`. Pixels that float between two surfaces are unusable."""
+    height, width = depth_m.shape
+    for v in range(height):
+        above, row, below, out = depth_m[max(v - 1, 0)], depth_m[v], depth_m[min(v + 1, height - 1)], depth[v]
+        for u in range(width - 2):
+            here = row[u + 1]
+            step = here * f32(EDGE_STEP)
+            floats = _between(row[u], here, row[u + 2], step) | _between(above[u + 1], here, below[u + 1], step)
+            out[u + 1] = f32(0) if floats | (here < f32(min_depth_m)) else here * f32(per_m)
+        out[0] = out[width - 1] = 0
+    channels, packed = color.reshape(-1), shade.reshape(-1)
+    for i in range(len(packed)):
+        packed[i] = u32(channels[3 * i]) | (u32(channels[3 * i + 1]) << 8) | (u32(channels[3 * i + 2]) << 16)
+
+
+@kernel
+def _between(before: float, here: float, after: float, step: float) -> bool:
+    near, far = min(before, after), max(before, after)
+    return (near > 0) & (far - near > step + step) & (here - near > f32(0.25) * step) & (far - here > f32(0.25) * step)
+
+
+@kernel
+def allocate(blocks: Blocks, depth: Array, lens: Array, pose: Array, reach: float, stride: int, number: int) -> bool:
+    """Make blocks around the measured points and stamp them with the frame's number. False when the pool is full."""
+    table, keys, last_seen, used = blocks.table, blocks.keys, blocks.last_seen, blocks.used
+    height, width = depth.shape
+    recent = np.full((width, 2), -1, np.int64)  # by column: neighbouring samples mostly want the same blocks
+    for v in range((number // stride) % stride, height, stride):
+        down = (v - lens[3]) / lens[1]
+        first = last = -1
+        for u in range(number % stride, width, stride):
+            z = depth[v, u]
+            if z <= 0 or z > reach:
+                continue
+            right = (u - lens[2]) / lens[0]
+            x0, x1 = _span(pose[0, 3] + z * (pose[0, 0] * right + pose[0, 1] * down + pose[0, 2]))
+            y0, y1 = _span(pose[1, 3] + z * (pose[1, 0] * right + pose[1, 1] * down + pose[1, 2]))
+            z0, z1 = _span(pose[2, 3] + z * (pose[2, 0] * right + pose[2, 1] * down + pose[2, 2]))
+            low, high = key_of(x0, y0, z0), key_of(x1, y1, z1)
+            known = ((low == first) & (high == last)) | ((low == recent[u, 0]) & (high == recent[u, 1]))
+            recent[u, 0], recent[u, 1] = first, last = low, high
+            if known:
+                continue
+            for bx in range(x0, x1 + 1):
+                for by in range(y0, y1 + 1):
+                    for bz in range(z0, z1 + 1):
+                        key = key_of(bx, by, bz)
+                        row = probe(table, keys, key)
+                        if table[row] == ABSENT:
+                            if used[0] == len(keys):
+                                return False
+                            table[row], keys[used[0]] = used[0], key
+                            used[0] += 1
+                        last_seen[table[row]] = number
+    return True
+
+
+@kernel
+def _span(position: float) -> tuple[int, int]:
+    return math.floor((position - MARGIN) / SIDE), math.floor((position + MARGIN) / SIDE)
+
+
+@kernel
+def _farthest_by_tile(depth: Array) -> Array:
+    height, width = depth.shape
+    tiles = np.zeros((-(-height // TILE), -(-width // TILE)), f32)
+    columns = np.empty(width, f32)
+    for band in range(len(tiles)):
+        columns[:] = 0
+        for v in range(band * TILE, min(height, (band + 1) * TILE)):
+            row = depth[v]
+            for u in range(width):
+                columns[u] = max(columns[u], row[u])
+        for u in range(width):
+            tiles[band, u // TILE] = max(tiles[band, u // TILE], columns[u])
+    return tiles
+
+
+@kernel
+def in_view(blocks: Blocks, depth: Array, lens: Array, pose: Array, reach: float, number: int) -> tuple[Array, Array]:
+    """The slots that this frame may change, and the first voxel of each in the camera's frame."""
+    keys, last_seen, occupied = blocks.keys, blocks.last_seen, blocks.occupied
+    height, width = depth.shape
+    farthest = _farthest_by_tile(depth)
+    slots, corners = np.empty(blocks.used[0], np.int64), np.empty((blocks.used[0], 3), f32)
+    count, half = 0, (SIDE - 1) / 2
+    for slot in range(len(slots)):
+        bx, by, bz = coordinates_of(keys[slot])
+        dx, dy, dz = bx * SIDE + half - pose[0, 3], by * SIDE + half - pose[1, 3], bz * SIDE + half - pose[2, 3]
+        z = pose[0, 2] * dx + pose[1, 2] * dy + pose[2, 2] * dz
+        if z < -BLOCK_RADIUS or z > reach + 2 * BLOCK_RADIUS:
+            continue
+        x = pose[0, 0] * dx + pose[1, 0] * dy + pose[2, 0] * dz
+        y = pose[0, 1] * dx + pose[1, 1] * dy + pose[2, 1] * dz
+        if last_seen[slot] != number:
+            if not occupied[slot]:
+                continue
+            near, far = max(z - BLOCK_RADIUS, 1e-3), max(z + BLOCK_RADIUS, 1e-3)
+            u0, u1 = _tile_span(x, near, far, lens[0], lens[2], width)
+            v0, v1 = _tile_span(y, near, far, lens[1], lens[3], height)
+            behind = f32(0)
+            for v in range(v0, v1):
+                for u in range(u0, u1):
+                    behind = max(behind, farthest[v, u])
+            if behind < near:
+                continue
+        slots[count] = slot
+        corners[count, 0] = x - half * (pose[0, 0] + pose[1, 0] + pose[2, 0])
+        corners[count, 1] = y - half * (pose[0, 1] + pose[1, 1] + pose[2, 1])
+        corners[count, 2] = z - half * (pose[0, 2] + pose[1, 2] + pose[2, 2])
+        count += 1
+    return slots[:count], corners[:count]
+
+
+@kernel
+def _tile_span(offset: float, near: float, far: float, focal: float, center: float, size: int) -> tuple[int, int]:
+    low = min((offset - BLOCK_RADIUS) / near, (offset - BLOCK_RADIUS) / far) * focal + center
+    high = max((offset + BLOCK_RADIUS) / near, (offset + BLOCK_RADIUS) / far) * focal + center
+    if high < 0 or low >= size:
+        return 0, 0
+    return int(max(low, 0)) // TILE, int(min(high, size - 1)) // TILE + 1
+
+
+@kernel
+def blend(
+    blocks: Blocks, slots: Array, corners: Array, offsets: Array, depth: Array, shade: Array, lens: Array, reach: float
+) -> None:
+    """Average the frame into these blocks. `offsets` (3, 512) leads from a block's first voxel to each of them.
+
+    Projecting, gathering and averaging are separate loops without branches, so that each one vectorises.
+    """
+    height, width = depth.shape
+    depths, shades = depth.reshape(-1), shade.reshape(-1)
+    fx, fy, cx, cy = f32(lens[0]), f32(lens[1]), f32(lens[2] + 0.5), f32(lens[3] + 0.5)
+    along_x, along_y, along_z = offsets[0], offsets[1], offsets[2]
+    pixel, measured, seen = np.empty(VOXELS, u32), np.empty(VOXELS, f32), np.empty(VOXELS, u32)
+    for n, slot in enumerate(slots):
+        x0, y0, z0 = corners[n, 0], corners[n, 1], corners[n, 2]
+        for i in range(VOXELS):
+            z = z0 + along_z[i]
+            inverse = f32(1) / max(z, f32(1e-3))
+            u, v = (x0 + along_x[i]) * inverse * fx + cx, (y0 + along_y[i]) * inverse * fy + cy
+            inside = (z > f32(0.5)) & (u >= f32(0)) & (u < f32(width)) & (v >= f32(0)) & (v < f32(height))
+            pixel[i] = u32(np.floor(v) * f32(width) + np.floor(u)) if inside else u32(0)  # pixel 0 has no depth
+        for i in range(VOXELS):
+            measured[i], seen[i] = depths[pixel[i]], shades[pixel[i]]
+        changed, occupied = _average(blocks.distance[slot], blocks.shade[slot], measured, seen, z0, along_z, f32(reach))
+        blocks.changed[slot] |= changed
+        blocks.occupied[slot] = occupied
+
+
+@kernel
+def _average(
+    distance: Array, shade: Array, measured: Array, seen: Array, z0: float, along_z: Array, reach: float
+) -> tuple[bool, bool]:
+    changed = occupied = i32(0)
+    for i in range(VOXELS):
+        ahead = (measured[i] - (z0 + along_z[i])) * f32(1 / TRUNCATION)
+        usable = (measured[i] > f32(0)) & (ahead > f32(-1)) & ((measured[i] <= reach) | (ahead > f32(2)))
+        old, packed, new = distance[i], shade[i], min(ahead, f32(1))
+        weight = f32(i32(packed >> 24))
+        seen_through = (ahead > f32(2)) & (old < f32(1))
+        filled = old - new > f32(1)
+        weight = np.floor(weight * f32(0.5) - f32(0.25)) if seen_through | filled else weight
+        weight = max(weight, f32(0))
+        share = f32(1) / (weight + f32(1))
+        weight = weight if seen_through & (weight > f32(0)) else min(weight + f32(1), f32(MAX_WEIGHT))
+        value = new if share == f32(1) else old + (new - old) * share
+        # Colour from farther along the ray belongs to another surface.
+        tint = f32(1) if old >= f32(1) else (max(share, f32(0.25)) if ahead < f32(1) else f32(0))
+        mixed = _mix(packed, seen[i], i32(f32(256) * (f32(1) if share == f32(1) else tint)))
+        distance[i] = value = value if usable else old
+        shade[i] = u32(mixed | (u32(i32(weight)) << 24)) if usable else packed
+        changed = i32(changed | i32(usable))
+        occupied = i32(occupied | i32((shade[i] >= u32(1 << 24)) & (value < f32(1))))
+    return changed != 0, occupied != 0
+
+
+@kernel
+def _mix(old: int, new: int, share: int) -> np.uint32:
+    """Blend two packed colours, `share` in 256 of the new one. Red and blue go through one multiplication."""
+    take, keep = u32(share), u32(256 - share)
+    red_blue = u32(u32(u32(old & 0xFF00FF) * keep) + u32(u32(new & 0xFF00FF) * take) + u32(0x800080))
+    green = u32(u32(u32(old & 0xFF00) * keep) + u32(u32(new & 0xFF00) * take) + u32(0x8000))
+    return u32(u32(u32(red_blue & u32(0xFF00FF00)) | u32(green & u32(0xFF0000))) >> u32(8))
