@@ -25,6 +25,7 @@ class Blocks(NamedTuple):
     distance: Array  # (slots, 512) to the surface, in truncation distances; positive on the seen side
     shade: Array  # (slots, 512) uint32: red, green, blue and weight, from the lowest byte up
     last_seen: Array  # the number of the last frame that showed a surface in the block
+    seen_s: Array  # and its stamp
     occupied: Array  # False once the block holds only free or unseen space
     changed: Array  # since its surface was last extracted
     used: Array  # (1,) slots below this are taken
@@ -37,6 +38,7 @@ def make_blocks(capacity: int) -> Blocks:
         distance=np.zeros((capacity, VOXELS), np.float32),
         shade=np.zeros((capacity, VOXELS), np.uint32),
         last_seen=np.zeros(capacity, np.int64),
+        seen_s=np.zeros(capacity),
         occupied=np.zeros(capacity, np.bool_),
         changed=np.zeros(capacity, np.bool_),
         used=np.zeros(1, np.int64),
@@ -73,6 +75,7 @@ def keep_only(blocks: Blocks, keep: Array) -> None:
             used -= 1
             blocks.keys[slot] = blocks.keys[used]
             blocks.last_seen[slot] = blocks.last_seen[used]
+            blocks.seen_s[slot] = blocks.seen_s[used]
             blocks.occupied[slot] = blocks.occupied[used]
             blocks.changed[slot] = blocks.changed[used]
             for voxel in range(VOXELS):

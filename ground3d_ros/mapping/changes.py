@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
 from ground3d_ros.mapping.snapshot import Snapshot
 from ground3d_ros.mapping.surface import Surface
 from ground3d_ros.sensors.frame import Frame
@@ -18,6 +20,7 @@ class MapChange:
     revision: int
     block_keys: Array  # (B,) int64, ascending
     block_sizes: Array  # (B,) int32 points in each block; 0 removes it
+    block_seen_s: Array  # (B,) float64
     points: Array
     colors: Array
     normals: Array
@@ -53,7 +56,9 @@ class Replica:
         if change.base_revision > (known.revision if known else 0):
             return False
         keyframes = {**(known.keyframes if known else {}), **change.new_keyframes}
-        patch = Surface(change.block_keys, change.block_sizes, change.points, change.colors, change.normals)
+        patch = Surface(
+            change.block_keys, change.block_sizes, change.block_seen_s, change.points, change.colors, change.normals
+        )
         self._surface = (self._surface if change.base_revision else Surface()).patched(patch)
         self._snapshot = Snapshot(
             epoch=change.epoch,
@@ -67,6 +72,7 @@ class Replica:
             stamp_s=change.stamp_s,
             up_is_estimated=change.up_is_estimated,
             evicted_keyframes=change.evicted_keyframes,
+            seen_s=np.repeat(self._surface.seen_s, self._surface.sizes),
         )
         return True
 

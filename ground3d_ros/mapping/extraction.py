@@ -81,7 +81,14 @@ def _slope(before: float, here: float, after: float) -> float:
 
 @kernel
 def extract(
-    blocks: Blocks, keys: Array, voxel_size_m: float, sizes: Array, points: Array, colors: Array, normals: Array
+    blocks: Blocks,
+    keys: Array,
+    voxel_size_m: float,
+    sizes: Array,
+    seen_s: Array,
+    points: Array,
+    colors: Array,
+    normals: Array,
 ) -> int:
     """Write the surface of these blocks while the arrays have room. Returns how many blocks were done."""
     field, crossed = np.full(PADDED**3, UNSEEN, f32), np.zeros(PADDED**3, np.uint8)
@@ -122,7 +129,7 @@ def extract(
             normals[out, 0], normals[out, 1], normals[out, 2] = nx * scale, ny * scale, nz * scale
             packed = shade[slot, voxel]
             colors[out, 0], colors[out, 1], colors[out, 2] = packed & 255, (packed >> 8) & 255, (packed >> 16) & 255
-        sizes[n] = size
+        sizes[n], seen_s[n] = size, blocks.seen_s[slot]
         count += size
     return len(keys)
 

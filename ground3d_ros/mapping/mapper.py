@@ -77,6 +77,7 @@ class Mapper:
                 stamp_s=self._stamp_s,
                 up_is_estimated=self._settings.fixed_camera,
                 evicted_keyframes=self._keyframes.evicted,
+                seen_s=np.repeat(self._surface.seen_s, self._surface.sizes),
             )
 
     def changes_since(self, revision: int, epoch: int | None = None) -> MapChange:
@@ -95,6 +96,7 @@ class Mapper:
             revision=now.revision,
             block_keys=surface.keys,
             block_sizes=surface.sizes,
+            block_seen_s=surface.seen_s,
             points=surface.points,
             colors=surface.colors,
             normals=surface.normals,

@@ -1,7 +1,9 @@
 """The map at one moment. Nothing in it is written to afterwards."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from ground3d_ros.sensors.frame import Frame
 from ground3d_ros.types import Array
@@ -20,3 +22,5 @@ class Snapshot:
     stamp_s: float  # of the newest fused frame
     up_is_estimated: bool = False
     evicted_keyframes: int = 0  # dropped to stay within budget, with no newer view of their place
+    # (N,) float64: the stamp of the newest frame whose depth fell on each point's block of 8x8x8 voxels
+    seen_s: Array = field(default_factory=lambda: np.empty(0))

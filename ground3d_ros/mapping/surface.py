@@ -13,6 +13,7 @@ class Surface:
 
     keys: Array = field(default_factory=lambda: np.empty(0, np.int64))
     sizes: Array = field(default_factory=lambda: np.empty(0, np.int32))  # points in each block
+    seen_s: Array = field(default_factory=lambda: np.empty(0))  # when depth last fell on each block
     points: Array = field(default_factory=lambda: np.empty((0, 3), np.float32))
     colors: Array = field(default_factory=lambda: np.empty((0, 3), np.uint8))
     normals: Array = field(default_factory=lambda: np.empty((0, 3), np.float32))
@@ -29,9 +30,9 @@ class Surface:
         """The blocks with these sorted keys. One that is not here comes without points."""
         rows = np.flatnonzero(np.isin(self.keys, keys, assume_unique=True))
         present = _gather([self], rows, self.keys[rows])
-        sizes = np.zeros(len(keys), np.int32)
-        sizes[np.searchsorted(keys, present.keys)] = present.sizes
-        return Surface(keys, sizes, present.points, present.colors, present.normals)
+        sizes, seen_s, places = np.zeros(len(keys), np.int32), np.zeros(len(keys)), np.searchsorted(keys, present.keys)
+        sizes[places], seen_s[places] = present.sizes, present.seen_s
+        return Surface(keys, sizes, seen_s, present.points, present.colors, present.normals)
 
 
 def _gather(sources: list[Surface], rows: Array, keys: Array) -> Surface:
@@ -48,6 +49,5 @@ def _gather(sources: list[Surface], rows: Array, keys: Array) -> Surface:
     runs = list(zip(origin[first].tolist(), map(slice, starts[first].tolist(), stops[last].tolist()), strict=True))
     columns = []
     for arrays in zip(*((source.points, source.colors, source.normals) for source in sources), strict=True):
-        column = np.concatenate([arrays[source][run] for source, run in runs])
-        columns.append(column)
-    return Surface(keys, sizes[rows], *columns)
+        columns.append(np.concatenate([arrays[source][run] for source, run in runs]))
+    return Surface(keys, sizes[rows], np.concatenate([source.seen_s for source in sources])[rows], *columns)

@@ -37,6 +37,8 @@ class Volume:
             if not self._make_room():
                 break
         slots, corners = fusion.in_view(self._blocks, self._depth, lens, pose, reach, self._frames)
+        hit = slots[self._blocks.last_seen[slots] == self._frames]
+        self._blocks.seen_s[hit], self._blocks.changed[hit] = frame.stamp_s, True
         offsets = (pose[:, :3].T @ VOXEL_INDICES).astype(np.float32)
         fusion.blend(self._blocks, slots, corners, offsets, self._depth, self._shade, lens, reach)
 
@@ -44,14 +46,14 @@ class Volume:
         """The surface of every block that changed since the last call. Its arrays last until the next call."""
         keys = np.unique(extraction.take_changed(self._blocks, self._freed_keys))
         self._freed_keys = self._freed_keys[:0]
-        sizes = np.zeros(len(keys), np.int32)
+        sizes, seen_s = np.zeros(len(keys), np.int32), np.zeros(len(keys))
         done = count = 0
         while True:
-            room = (array[count:] for array in self._found)
-            done += extraction.extract(self._blocks, keys[done:], self._settings.voxel_size_m, sizes[done:], *room)
+            room = (sizes[done:], seen_s[done:], *(array[count:] for array in self._found))
+            done += extraction.extract(self._blocks, keys[done:], self._settings.voxel_size_m, *room)
             count = int(sizes.sum())
             if done == len(keys):
-                return Surface(keys, sizes, *(array[:count] for array in self._found))
+                return Surface(keys, sizes, seen_s, *(array[:count] for array in self._found))
             self._found = tuple(np.concatenate([array, array]) for array in self._found)
 
     def _pack(self, frame: Frame, per_m: float) -> None:
