@@ -25,6 +25,8 @@ def main(argv: list[str] | None = None) -> int:
     """Run a command and return its exit code. It takes over the process's logging and Ctrl-C."""
     args = build_parser().parse_args(argv)
     signal.signal(signal.SIGINT, _leave)
+    # Spinning OpenMP threads make the models several times slower when another program uses a core.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     _set_up_output(args)
     try:
         return _run(args)

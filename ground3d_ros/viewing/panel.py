@@ -4,9 +4,9 @@ import numpy as np
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from ground3d_ros.answers.wording import amount
+from ground3d_ros.answers.wording import QUANTITIES, amount
 from ground3d_ros.sensors.frame import Frame
-from ground3d_ros.types import Answer, Array, Box
+from ground3d_ros.types import Answer, Array, Box, Measurement
 from ground3d_ros.viewing.lettering import INK, WHITE, Rectangle, draw_tag, tag_size, wrap
 from ground3d_ros.viewing.palette import Color, object_color
 from ground3d_ros.viewing.projection import NEAR_M, covered_pixels
@@ -50,7 +50,8 @@ class Panel:
         self.overlay = Image.new("RGBA", tuple(self.size * SUPERSAMPLING))
         self.draw = ImageDraw.Draw(self.overlay)
         self.tags: list[tuple[Rectangle, str, Color]] = []
-        self.taken: list[Rectangle] = []
+        self.taken: list[Rectangle] = []  # by tags and dimension lines
+        self.tinted: list[Rectangle] = []
 
     def place(self, frame_px: Array) -> Array:
         return np.asarray((frame_px - self.origin) * self.scale)
@@ -63,6 +64,7 @@ class Panel:
         inside = ndimage.distance_transform_edt(patch) - ndimage.distance_transform_edt(~patch)
         smooth = Image.fromarray(ndimage.gaussian_filter(inside.astype(np.float32), 0.7))
         start, end = np.rint(self.place(bounds + np.array([[-margin], [margin]]))).astype(int)
+        self.tinted.append(tuple(self.place(bounds).ravel()))
         size = tuple(np.maximum(end - start, 1))
         inside_px = np.asarray(smooth.resize(size, Image.Resampling.BILINEAR)) * np.float32(self.scale)
         opacity = np.maximum(TINT_OPACITY * (inside_px > 0), np.clip((2.4 - np.abs(inside_px)) / 1.5, 0, 1))
@@ -103,7 +105,7 @@ class Panel:
         reach = (np.ptp(beside, axis=0) + size) / 2 + 10
         corners = beside.mean(axis=0) + np.array(sides) * reach - size / 2
         areas = [(x, y, x + size[0], y + size[1]) for x, y in np.clip(corners, 4, self.size - size - 4)]
-        area = min(areas, key=lambda area: _overlap(area, self.taken))
+        area = min(areas, key=lambda area: (round(_overlap(area, self.taken)), round(_overlap(area, self.tinted))))
         self.taken.append(area)
         self.tags.append((area, text, color))
 
@@ -114,6 +116,15 @@ class Panel:
         overlay = self.overlay.reduce(SUPERSAMPLING)
         self.image.paste(overlay, mask=overlay)
         return self.image
+
+
+def _spoken_of(answer: Answer) -> list[Measurement]:
+    """The asked quantity and those that the text names. The rest of the box would bury them."""
+    return [
+        measurement
+        for measurement in answer.measurements
+        if measurement.quantity is answer.measurements[0].quantity or QUANTITIES[measurement.quantity] in answer.text
+    ]
 
 
 def draw_panel(frame: Frame, answer: Answer, width_px: int) -> Image.Image:
@@ -132,7 +143,7 @@ def draw_panel(frame: Frame, answer: Answer, width_px: int) -> Image.Image:
     shown_ids = {answer.objects[position].id for position in bounds}
     lengths = [
         (measurement, ends)
-        for measurement in answer.measurements
+        for measurement in _spoken_of(answer)
         if measurement.line is not None
         and shown_ids & set(measurement.object_ids)
         and (ends := panel.segment(measurement.line, 30)) is not None
@@ -141,9 +152,12 @@ def draw_panel(frame: Frame, answer: Answer, width_px: int) -> Image.Image:
         panel.dimension_line(ends)
     for measurement, ends in lengths:
         run, rise = np.abs(ends[1] - ends[0])
-        sides = [(1, 0), (-1, 0), (0, 1), (0, -1)] if rise > run else [(0, 1), (0, -1), (1, 0), (-1, 0)]
-        panel.tag(amount(measurement), WHITE, ends.mean(axis=0, keepdims=True), sides)
+        sides = [(1, 0), (-1, 0)] if rise > run else [(0, 1), (0, -1)]
+        # A tag must clear as much of a slanted line as runs along it.
+        alongside = min(1, (30 if rise > run else 170) / max(run, rise, 1))
+        middle = ends.mean(axis=0)
+        panel.tag(amount(measurement), WHITE, middle + (ends - middle) * alongside, sides)
     for position, corners in bounds.items():
-        sides = [(0, -1), (0, 1), (1, 0), (-1, 0), (0, 0)]
+        sides = [(0, -1), (0, 1), (1, 0), (-1, 0)]
         panel.tag(answer.objects[position].label, object_color(position), panel.place(corners), sides)
     return panel.finished()

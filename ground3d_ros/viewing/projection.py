@@ -51,7 +51,7 @@ def covered_pixels(frame: Frame, points: Array) -> Array:
     if len(u) == 0:
         return covered
     covered[v, u] = True
-    radius_px = 1 + _spacing_px(covered)
+    radius_px = 2.5 + _spacing_px(covered)
     margin = int(radius_px) + 2
     window = np.s_[max(v.min() - margin, 0) : v.max() + margin, max(u.min() - margin, 0) : u.max() + margin]
     distance_px, nearest = ndimage.distance_transform_edt(~covered[window], return_indices=True)

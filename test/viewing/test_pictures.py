@@ -95,6 +95,18 @@ def test_the_tint_and_the_dimension_line_lie_where_the_points_do():
     assert np.array_equal(frame.color, before)
 
 
+@pytest.mark.parametrize(
+    ("text", "drawn"), [("It is 0.50 m tall.", False), ("It is 0.50 m tall and 0.50 m wide.", True)]
+)
+def test_a_second_dimension_is_drawn_only_if_the_text_names_it(text, drawn):
+    frame = view()
+    corners = frame.points_in_map(*np.array([[100, 100, 220], [50, 190, 190]]))
+    height = Measurement(Quantity.HEIGHT, 0.5, 0.01, (1,), line=corners[:2])
+    width = Measurement(Quantity.WIDTH, 0.5, 0.01, (1,), line=corners[1:])
+    picture = draw_answer(snapshot(frame), Answer(Status.OK, text, None, (plate(frame),), (height, width)))
+    assert (picture[3 * 190 + 1, 3 * 110 : 3 * 210] > 240).all() == drawn
+
+
 @pytest.mark.parametrize("keyframes", [(), (view(yaw=3),)])
 def test_an_object_that_no_keyframe_shows_is_drawn_on_the_map(keyframes):
     thing = plate(view())
