@@ -11,6 +11,7 @@ from ground3d_ros.mapping.keyframes import Keyframes
 from ground3d_ros.mapping.snapshot import Snapshot
 from ground3d_ros.mapping.surface import Surface
 from ground3d_ros.mapping.volume import Volume
+from ground3d_ros.sensors.fixed_camera import FixedCamera
 from ground3d_ros.sensors.frame import Frame, Pinhole
 from ground3d_ros.settings import Settings
 from ground3d_ros.types import Array, Ground3dError
@@ -28,6 +29,11 @@ class Mapper:
 
     def reset(self) -> None:
         with self._lock:
+            self.fixed_camera = FixedCamera()
+            self._clear()
+
+    def _clear(self) -> None:
+        with self._lock:
             self.epoch = new_epoch()
             self.revision = 0
             self.problem = ""  # why the last frame was refused
@@ -37,6 +43,7 @@ class Mapper:
             self._surface = Surface()
             self._history: list[tuple[int, Array]] = [(0, self._surface.keys)]  # revision, blocks changed up to it
             self._map_from_viewer, self._stamp_s = np.eye(4), 0.0
+            self._up_is_estimated = False
 
     @property
     def evicted_blocks(self) -> int:
@@ -47,6 +54,10 @@ class Mapper:
         with self._lock:
             try:
                 self._check(frame)
+                if self._settings.fixed_camera:
+                    moves, frame = self.fixed_camera.moves, self.fixed_camera.place(frame)
+                    if self.fixed_camera.moves > moves:
+                        self._clear()
             except Ground3dError as error:
                 self.problem = str(error)
                 return False
@@ -57,6 +68,7 @@ class Mapper:
             known = self._keyframe_revisions
             self._keyframe_revisions = {number: known.get(number, self.revision) for number in self._keyframes.frames}
             self._map_from_viewer, self._stamp_s = viewer_of(frame), frame.stamp_s
+            self._up_is_estimated = frame.up_is_estimated
             return True
 
     def snapshot(self) -> Snapshot:
@@ -75,7 +87,7 @@ class Mapper:
                 keyframes=dict(self._keyframes.frames),
                 map_from_viewer=self._map_from_viewer,
                 stamp_s=self._stamp_s,
-                up_is_estimated=self._settings.fixed_camera,
+                up_is_estimated=self._up_is_estimated,
                 evicted_keyframes=self._keyframes.evicted,
                 seen_s=np.repeat(self._surface.seen_s, self._surface.sizes),
             )

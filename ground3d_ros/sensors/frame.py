@@ -31,6 +31,7 @@ class Frame:
     stamp_s: float
     map_from_base: Array | None = None  # (4, 4) the robot's base, where there is one
     open_space: Array | None = None  # (H, W) bool: the camera says that nothing lies within its range here
+    up_is_estimated: bool = False  # the pose came from a plane in view
 
     def points_in_map(self, u: Array, v: Array) -> Array:
         """The surface points, as float32, at these pixel columns and rows."""

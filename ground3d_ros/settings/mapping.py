@@ -16,7 +16,7 @@ class MappingSettings:
     base_frame: str = setting("base_link", "Left and right are as seen from this TF frame, else from the camera.")
     optical_frame: str = setting("", "The camera's optical TF frame, when the images name another one.")
     depth_unit_m: float = setting(0.001, "One step of 16-bit depth.", between=(1e-6, 1.0))
-    max_stamp_offset_s: float = setting(0.02, "Colour and depth further apart are not paired.", between=(0.0, 10.0))
+    max_stamp_offset_s: float = setting(0.03, "Colour and depth further apart are not paired.", between=(0.0, 10.0))
     color_topic: str = setting("", "The colour images to read from a bag that has several.")
     depth_topic: str = setting("", "The depth images to read from a bag that has several.")
     cloud_topic: str = setting("", "The point clouds to read from a bag, in place of images.")

@@ -1,0 +1,277 @@
+"""Camera and TF messages in; posed, registered frames out, or the reason why none come."""
+
+import threading
+from collections import Counter, deque
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ground3d_ros.sensors.cameras import Lens, lens_of, resample
+from ground3d_ros.sensors.cloud_views import camera_view
+from ground3d_ros.sensors.clouds import decode_cloud
+from ground3d_ros.sensors.frame import Frame
+from ground3d_ros.sensors.images import decode_color, decode_depth
+from ground3d_ros.sensors.splatting import register
+from ground3d_ros.sensors.transforms import (
+    OTHER_CLOCK_S,
+    TransformBuffer,
+    TransformError,
+    UnlinkedError,
+    stamp_seconds,
+)
+from ground3d_ros.settings import Settings
+from ground3d_ros.types import Array, Ground3dError
+
+QUEUE_LENGTH = 30
+JUMP_BACK_S = 1.0
+SURELY_NEAREST_S = 0.002  # no other image can lie closer in time, so there is no need to wait for one
+WARNING_FRAMES = 100
+PLAUSIBLE_MEDIAN_M = (0.1, 15.0)
+STREAMS = {
+    "color": "colour images",
+    "depth": "depth images",
+    "color_info": "CameraInfo for colour",
+    "depth_info": "CameraInfo for depth",
+    "cloud": "point clouds",
+}
+ALIGN_HINT = (
+    "Or have the driver register it: align_depth.enable:=true on a RealSense, depth_registration:=true on an Orbbec."
+)
+FIXED_HINT = "If the camera never moves, set fixed_camera:=true (--fixed-camera on the command line)."
+
+
+@dataclass(frozen=True, eq=False)
+class _Stamped:
+    stamp_s: float
+    message: Any
+
+
+class FrameAssembler:
+    """The `add_` calls only queue, from any thread. `take` decodes, from one thread."""
+
+    def __init__(
+        self, settings: Settings, names: Mapping[str, str] | None = None, recorded: TransformBuffer | None = None
+    ) -> None:
+        """`names` gives each stream's topic. `recorded` holds all of a recording's transforms, read ahead."""
+        self.transforms = recorded or TransformBuffer()
+        self.counts: Counter[str] = Counter()
+        self._settings, self._names, self._live = settings, dict(names or {}), recorded is None
+        self._queues: dict[str, deque[_Stamped]] = {stream: deque() for stream in ("color", "depth", "cloud")}
+        self._infos: dict[str, Any] = {}
+        self._newest_s: dict[str, float] = {}
+        self._since_frame: Counter[str] = Counter()
+        self._failure = ""
+        self._warned_at: dict[str, tuple[int, str]] = {}
+        self._lock = threading.Lock()
+
+    def add_color(self, message: Any) -> None:
+        self._queue("color", message)
+
+    def add_depth(self, message: Any) -> None:
+        self._queue("depth", message)
+
+    def add_cloud(self, message: Any) -> None:
+        self._queue("cloud", message)
+
+    def add_color_info(self, message: Any) -> None:
+        self._infos["color"] = message
+
+    def add_depth_info(self, message: Any) -> None:
+        self._infos["depth"] = message
+
+    def add_transforms(self, message: Any, static: bool) -> None:
+        self.transforms.add_message(message, static)
+
+    @property
+    def problem(self) -> str:
+        """Why no frame comes. Empty while they do."""
+        if self._failure:
+            return self._failure
+        if self.counts["cloud"] and not self.counts["depth"]:
+            return ""
+        quiet = [stream for stream in ("color", "depth") if not self.counts[stream]]
+        quiet += ["color_info"] * ("color" not in self._infos)
+        if quiet:
+            return f"Nothing has arrived on {' or '.join(map(self._describe, quiet))}."
+        for stream, other in (("color", "depth"), ("depth", "color")):
+            if not self._since_frame[stream] and self._since_frame[other] > 5:
+                return f"Nothing arrives any more on {self._describe(stream)}."
+        return ""
+
+    @property
+    def warnings(self) -> list[str]:
+        """What looks wrong with recent frames."""
+        return [text for at, text in list(self._warned_at.values()) if self.counts["assembled"] < at + WARNING_FRAMES]
+
+    def take(self, newest_only: bool = False, ended: bool = False) -> Frame | None:
+        """The oldest frame that is ready, or the newest. `ended` says that no more messages will come."""
+        while ready := self._next_ready(newest_only, ended):
+            measured, color, map_from_camera = ready
+            try:
+                frame = self._of_images(color.message, measured) if color else self._of_cloud(measured)
+            except Ground3dError as error:
+                self._failure = str(error)
+                self.counts["dropped" if isinstance(error, TransformError) else "malformed"] += 1
+                continue
+            self._failure = ""
+            self._since_frame.clear()
+            self.counts["assembled"] += 1
+            if not self._settings.fixed_camera:
+                pose = map_from_camera @ frame.map_from_camera
+                frame = replace(frame, map_from_camera=pose, map_from_base=self._base_at(frame.stamp_s))
+            self._inspect(frame, self._frame_of((color or measured).message))
+            return frame
+        return None
+
+    def _describe(self, stream: str) -> str:
+        return f"{self._names[stream]} ({STREAMS[stream]})" if stream in self._names else STREAMS[stream]
+
+    def _frame_of(self, message: Any) -> str:
+        return self._settings.optical_frame or str(message.header.frame_id)
+
+    def _warn(self, subject: str, text: str) -> None:
+        self._warned_at[subject] = self.counts["assembled"], text
+
+    def _queue(self, stream: str, message: Any) -> None:
+        stamp_s, queue = stamp_seconds(message.header.stamp), self._queues[stream]
+        with self._lock:
+            if (jump_s := self._newest_s.get(stream, stamp_s) - stamp_s) > JUMP_BACK_S:
+                self._warn("time", f"Time jumped back by {jump_s:.1f} s. TF and queues were cleared; the map is kept.")
+                self._drop(stream, len(queue))
+                if self._live and stream != "color":
+                    self.transforms.clear()
+            self._newest_s[stream] = stamp_s
+            self.counts[stream] += 1
+            self._since_frame[stream] += 1
+            queue.append(_Stamped(stamp_s, message))
+            self._drop(stream, len(queue) - QUEUE_LENGTH)
+
+    def _drop(self, stream: str, count: int) -> None:
+        for _ in range(count):
+            self._queues[stream].popleft()
+            self.counts["dropped"] += stream != "color"
+
+    def _next_ready(self, newest_only: bool, ended: bool) -> tuple[_Stamped, _Stamped | None, Array] | None:
+        """Depth or a cloud, its colour and its pose. What is not ready stays queued until a later one is."""
+        with self._lock:
+            images = self.counts["depth"] and self.counts["color"] and "color" in self._infos
+            stream = "depth" if images else "cloud"
+            waiting, colors = list(self._queues[stream]), self._queues["color"]
+            for index in sorted(range(len(waiting)), reverse=newest_only):
+                measured = waiting[index]
+                color = self._partner(measured, is_final=ended or index < len(waiting) - 1) if images else None
+                if images and not color:
+                    continue
+                try:
+                    pose = self._pose(self._frame_of((color or measured).message), measured.stamp_s)
+                except TransformError as error:
+                    self._failure = str(error)
+                    continue
+                self._drop(stream, index)
+                self._queues[stream].popleft()
+                if color:
+                    self._drop("color", colors.index(color))
+                return measured, color, pose
+            return None
+
+    def _partner(self, depth: _Stamped, is_final: bool) -> _Stamped | None:
+        colors = self._queues["color"]
+        color = min(reversed(colors), key=lambda each: abs(each.stamp_s - depth.stamp_s))
+        offset_s = depth.stamp_s - color.stamp_s
+        if offset_s > SURELY_NEAREST_S and color is colors[-1] and not is_final:
+            return None
+        if abs(offset_s) <= self._settings.max_stamp_offset_s:
+            return color
+        if self._since_frame["color"]:
+            advice = "Turn on the driver's synchronisation, or for a still scene raise max_stamp_offset_s."
+            self._failure = (
+                f"Colour and depth are stamped {abs(offset_s):.3f} s apart, and pairs need "
+                f"{self._settings.max_stamp_offset_s:g} s or less. "
+                + (advice if abs(offset_s) < OTHER_CLOCK_S else "They run on different clocks.")
+            )
+        else:
+            self._failure = ""
+        return None
+
+    def _pose(self, camera_frame: str, stamp_s: float) -> Array:
+        if self._settings.fixed_camera:
+            return np.eye(4)
+        try:
+            return self.transforms.lookup(self._settings.map_frame, camera_frame, stamp_s)
+        except UnlinkedError as error:
+            raise UnlinkedError(f"{error} Publish the missing link or set map_frame. {FIXED_HINT}") from None
+
+    def _base_at(self, stamp_s: float) -> Array | None:
+        try:
+            return self.transforms.lookup(self._settings.map_frame, self._settings.base_frame, stamp_s)
+        except TransformError:
+            return None
+
+    def _lens(self, stream: str, image: Array) -> Lens:
+        # Only the topic's name tells a rectified image from a raw one.
+        rectified = any("rect" in part.split("_") for part in self._names.get(stream, "").split("/"))
+        return lens_of(self._infos[stream], image.shape[1], image.shape[0], rectified)
+
+    def _of_images(self, color_message: Any, depth: _Stamped) -> Frame:
+        color, depth_m = decode_color(color_message), decode_depth(depth.message, self._settings.depth_unit_m)
+        lens = self._lens("color", color)
+        camera = lens.pinhole
+        depth_lens = self._lens("depth", depth_m) if "depth" in self._infos else None
+        same_optics = depth_lens is None or depth_lens.sees_like(lens)
+        color_from_depth = self._baseline(
+            color_message.header.frame_id, depth, trusted=bool(depth_lens and same_optics)
+        )
+        if np.allclose(color_from_depth, np.eye(4), atol=1e-3):
+            # Registered depth lies on the colour image's grid, whatever distortion it declares.
+            if depth_lens is None or same_optics:
+                depth_lens = lens.resized(depth_m.shape[1], depth_m.shape[0])
+            depth_m = resample(depth_m, depth_lens, camera)
+        elif depth_lens:
+            straight = resample(depth_m, depth_lens, depth_lens.pinhole)
+            depth_m = register(straight, depth_lens.pinhole, color_from_depth, camera)
+        else:
+            raise TransformError(
+                f"Depth is not registered to colour, and nothing has arrived on {self._describe('depth_info')}. "
+                f"Publish it. {ALIGN_HINT}"
+            )
+        open_space = np.isinf(depth_m)
+        depth_m[open_space] = 0
+        frame = Frame(resample(color, lens, camera), depth_m, camera, np.eye(4), depth.stamp_s)
+        return replace(frame, open_space=open_space) if open_space.any() else frame
+
+    def _baseline(self, color_frame: str, depth: _Stamped, trusted: bool) -> Array:
+        """color_from_depth. `trusted` takes the two for one camera where TF does not know."""
+        depth_frame = depth.message.header.frame_id
+        try:
+            return self.transforms.lookup(color_frame or depth_frame, depth_frame or color_frame, depth.stamp_s)
+        except TransformError as error:
+            if trusted:
+                return np.eye(4)
+            raise TransformError(
+                f"Depth is not registered to colour. {error} Publish that link. {ALIGN_HINT}"
+            ) from None
+
+    def _of_cloud(self, measured: _Stamped) -> Frame:
+        cloud = decode_cloud(measured.message)
+        if cloud.colors is None:
+            raise Ground3dError(f"There is no colour in {self._describe('cloud')}. Use a depth camera, not a lidar.")
+        if frame := camera_view(cloud, measured.stamp_s):
+            return frame
+        raise Ground3dError(
+            f"A cloud on {self._describe('cloud')} is nearly empty, or is not one camera's view in the camera's frame."
+        )
+
+    def _inspect(self, frame: Frame, camera_frame: str) -> None:
+        sample = frame.depth_m[::16, ::16]
+        median_m = float(np.median(sample[sample > 0])) if sample.any() else 1.0
+        if not PLAUSIBLE_MEDIAN_M[0] < median_m < PLAUSIBLE_MEDIAN_M[1]:
+            self._warn("unit", f"The median depth is {median_m:.3g} m. If that is wrong, set depth_unit_m.")
+        looks_up = frame.map_from_camera[2, 2] > 0.7 and not self._settings.fixed_camera
+        if looks_up and "optical" not in camera_frame and not self._settings.optical_frame:
+            self._warn(
+                "frame",
+                f"The camera seems to face the ceiling, so {camera_frame!r} may be a body frame (x forward). "
+                "Set optical_frame to one with z forward, x right and y down.",
+            )
