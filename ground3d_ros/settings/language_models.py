@@ -4,7 +4,14 @@ from dataclasses import dataclass
 
 from ground3d_ros.settings.setting import setting
 
-RELEASED_VARIANTS = ("4B-Joint", "4B-3D", "ScanRefer-4B-Joint", "ScanRefer-4B-3D", "Reason3D-4B-Joint", "Reason3D-4B-3D")
+RELEASED_VARIANTS = (
+    "4B-Joint",
+    "4B-3D",
+    "ScanRefer-4B-Joint",
+    "ScanRefer-4B-3D",
+    "Reason3D-4B-Joint",
+    "Reason3D-4B-3D",
+)
 
 
 @dataclass(frozen=True)

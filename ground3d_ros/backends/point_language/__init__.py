@@ -1,0 +1,1 @@
+"""What the ground3d and fase3d backends share."""

@@ -1,0 +1,80 @@
+"""A question goes to the language model, region by region, and the best reply's masks become picks."""
+
+import threading
+from functools import lru_cache
+
+import torch
+
+from ground3d_ros.backends.point_language.reading import Reading
+from ground3d_ros.backends.protocol import Grounding, Query
+from ground3d_ros.mapping.snapshot import Snapshot
+from ground3d_ros.models import checkpoints
+from ground3d_ros.models.checkpoints import Checkpoint
+from ground3d_ros.models.device import choose_device
+from ground3d_ros.models.point_language.chat import Turn
+from ground3d_ros.models.point_language.generation import Speaker
+from ground3d_ros.models.point_language.placement import enough_memory
+from ground3d_ros.settings import Settings
+from ground3d_ros.types import Ground3dError
+
+MAX_EARLIER_TURNS = 8
+
+# Scenes that share a model also share its decoding cache.
+_speaking = threading.Lock()
+
+
+def open_checkpoint(name: str, encoder: str, settings: Settings) -> Checkpoint:
+    checkpoint = Checkpoint.open(checkpoints.find(name), settings.checkpoint_variant, settings.language_model)
+    if checkpoint.design.encoder != encoder:
+        raise Ground3dError(f"The checkpoint {name} is for the backend {checkpoint.design.encoder}, not {encoder}.")
+    return checkpoint
+
+
+@lru_cache(maxsize=1)
+def _speaker(checkpoint: Checkpoint, device: torch.device, precision: str) -> Speaker:
+    return Speaker(checkpoint.load(device, precision))
+
+
+class PointLanguageBackend:
+    """A region is read at its first question and kept until the map changes, so there is no background work."""
+
+    needs_plan = False
+    pending = 0
+
+    def __init__(self, checkpoint: Checkpoint, settings: Settings) -> None:
+        with _speaking:
+            self._speaker = _speaker(checkpoint, choose_device(settings.device), settings.precision)
+        self._settings = settings
+        self._snapshot: Snapshot | None = None
+        self._reading: Reading | None = None
+
+    def update(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+
+    def work(self) -> None:
+        pass
+
+    def ground(self, query: Query) -> Grounding:
+        snapshot = self._snapshot
+        if snapshot is None or not len(snapshot.points):
+            return Grounding()
+        with _speaking, torch.inference_mode(), enough_memory():
+            if self._reading is None or not self._reading.survey.still_shows(snapshot):
+                self._reading = Reading(snapshot, self._speaker, self._settings)
+            return self._answer(self._reading, query)
+
+    def _answer(self, reading: Reading, query: Query) -> Grounding:
+        survey = reading.survey
+        regions = [survey.region_around(query.point)] if query.point else survey.regions(self._settings.max_regions)
+        place = query.point if self._speaker.network.encoder.takes_places else None
+        earlier = [Turn(question, words) for question, words in query.history if words][-MAX_EARLIER_TURNS:]
+        outcomes = []
+        for region in regions:
+            reply = reading.ask(region, [*earlier, Turn(query.question, place=place)])
+            picks = reading.picks(region, reply)
+            # Any reply with points comes before any without.
+            merit = reply.likelihood * min(pick.confidence for pick in picks) if picks else reply.likelihood - 2
+            outcomes.append((merit, reply, picks))
+        _, reply, picks = max(outcomes, key=lambda outcome: outcome[0])
+        cut = "" if reply.finished else "The model's reply was cut at max_reply_tokens."
+        return Grounding(picks=picks, words=reply.text, caveat=f"{reading.caveat(regions)} {cut}".strip())

@@ -1,0 +1,1 @@
+"""The tokenizer and adapters of Fase3D (arXiv 2602.23153)."""
