@@ -10,6 +10,7 @@ uint64 revision
 
 int64[] block_keys      # the blocks whose surface is replaced
 int32[] block_sizes     # points in each; 0 removes the block
+float64[] block_seen_s  # when depth last fell on each
 float32[] points        # x, y, z, block after block
 uint8[] colors          # r, g, b
 float32[] normals

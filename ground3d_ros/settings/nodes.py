@@ -4,7 +4,20 @@ from dataclasses import dataclass
 
 from ground3d_ros.settings.setting import setting
 
+MAX_TIMEOUT_S = 3600.0
+
 
 @dataclass(frozen=True)
 class NodeSettings:
     map_frame: str = setting("map", "The TF frame that the map is built in. Its z axis must point up.")
+    camera_qos: str = setting(
+        "auto",
+        "Reliability of the camera subscriptions. With auto, the publisher's.",
+        choices=("auto", "reliable", "best_effort"),
+    )
+    change_period_s: float = setting(0.5, "Time between map changes sent to the query node.", between=(0.05, 2.0))
+    map_period_s: float = setting(2.0, "Time between clouds on ground3d/map.", between=(0.1, 600.0))
+    timeout_s: float = setting(60.0, "For a request that sets no timeout.", between=(0.1, MAX_TIMEOUT_S))
+    source: str = setting("", "The recording that the replay node streams.")
+    replay_rate_hz: float = setting(30.0, "The most frames that the replay node sends a second.", between=(0.01, 1000))
+    replay_every_frame: bool = setting(True, "The replay node waits for each frame to be fused, so none is dropped.")

@@ -1,0 +1,8 @@
+# An rgbd_camera sensor behind ros_gz_bridge, with /clock bridged too.
+# Its images often name the camera's body frame; then set optical_frame as well.
+topics:
+  color: /rgbd_camera/image
+  color_info: /rgbd_camera/camera_info
+  depth: /rgbd_camera/depth_image
+settings:
+  use_sim_time: true

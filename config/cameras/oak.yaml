@@ -1,0 +1,6 @@
+# ros2 launch depthai_ros_driver camera.launch.py  (version 2 of the driver)
+topics:
+  color: /oak/rgb/image_raw
+  color_info: /oak/rgb/camera_info
+  depth: /oak/stereo/image_raw
+  depth_info: /oak/stereo/camera_info

@@ -1,0 +1,6 @@
+# ros2 launch realsense2_camera rs_launch.py align_depth.enable:=true enable_sync:=true
+topics:
+  color: /camera/camera/color/image_raw
+  color_info: /camera/camera/color/camera_info
+  depth: /camera/camera/aligned_depth_to_color/image_raw
+  depth_info: /camera/camera/aligned_depth_to_color/camera_info

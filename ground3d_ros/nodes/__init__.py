@@ -1,0 +1,1 @@
+"""The ROS nodes and their client: the only folder that imports ROS."""

@@ -1,0 +1,159 @@
+"""What the nodes share: settings as parameters, background loops, diagnostics, and a clean start and end."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Mapping
+from dataclasses import fields
+from typing import Any, NoReturn
+
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.logging import get_logger
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+from rclpy.task import Future
+
+from ground3d_ros.nodes import names
+from ground3d_ros.nodes.messages import header_message
+from ground3d_ros.nodes.transport import use_dds_profile
+from ground3d_ros.settings import Settings
+from ground3d_ros.types import Ground3dError
+
+logger = logging.getLogger(__name__)
+
+ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overrides.")
+# A camera gets this long to start, or to come back, before its silence is called a fault.
+PATIENCE_S = 5.0
+
+
+class Ground3dNode(Node):
+    def __init__(self, name: str) -> None:
+        super().__init__(name, automatically_declare_parameters_from_overrides=True)
+        logging.getLogger("ground3d_ros").handlers = [_RosLog(self.get_logger())]
+        self.settings = self._declare_settings()
+        self.stopping = threading.Event()
+        self.exit_code = 0
+        self._diagnostics: Any = None
+        self._reported = ""
+
+    def now_s(self) -> float:
+        return float(self.get_clock().now().nanoseconds / 1e9)
+
+    def repeat(self, step: Callable[[], None], pause_s: float = 0.0) -> None:
+        """Run `step` over and over on a thread of its own, whatever it raises and whatever the ROS clock does."""
+
+        def loop() -> None:
+            while not self.stopping.wait(pause_s):
+                try:
+                    step()
+                except Exception:
+                    if not self.stopping.is_set():
+                        logger.exception("%s failed and will be tried again.", step.__qualname__)
+                        self.stopping.wait(1.0)
+
+        threading.Thread(target=loop, daemon=True).start()
+
+    def in_thread(self, job: Callable[[], Any]) -> Future:
+        """For a callback to await, so that slow work never holds up the executor."""
+        future = Future(executor=self.executor)
+
+        def complete() -> None:
+            try:
+                future.set_result(job())
+            except Exception as error:
+                future.set_exception(error)
+            self.executor.wake()
+
+        threading.Thread(target=complete, daemon=True).start()
+        return future
+
+    def listen_to_tf(self, add: Callable[[Any, bool], None]) -> None:
+        names.TF.subscribe(self, lambda message: add(message, False))
+        names.TF_STATIC.subscribe(self, lambda message: add(message, True))
+
+    def report(self, level: bytes, text: str, values: Mapping[str, Any]) -> None:
+        """Publish diagnostics, and log the text when it is news."""
+        self._diagnostics = self._diagnostics or names.DIAGNOSTICS.advertise(self)
+        status = DiagnosticStatus(
+            level=level,
+            name=self.get_fully_qualified_name(),
+            hardware_id="ground3d_ros",
+            message=text,
+            values=[KeyValue(key=key, value=str(value)) for key, value in values.items()],
+        )
+        self._diagnostics.publish(DiagnosticArray(header=header_message("", self.now_s()), status=[status]))
+        # Figures within a text change every second, and are no news.
+        words = "".join(filter(str.isalpha, text))
+        if words != self._reported:
+            self._reported = words
+            logger.log(logging.INFO if level == DiagnosticStatus.OK else logging.WARNING, "%s", text)
+
+    def _declare_settings(self) -> Settings:
+        given = {
+            name: parameter.value
+            for name, parameter in self.get_parameters_by_prefix("").items()
+            if not name.startswith(ROS_PARAMETERS)
+        }
+        settings = Settings.of(given)
+        for entry in fields(settings):
+            if entry.name in given:
+                self.undeclare_parameter(entry.name)
+            descriptor = ParameterDescriptor(description=entry.metadata["help"], read_only=True)
+            self.declare_parameter(entry.name, getattr(settings, entry.name), descriptor, ignore_override=True)
+        return settings
+
+
+class _RosLog(logging.Handler):
+    """Sends the package's log to the node's, and so to /rosout."""
+
+    def __init__(self, ros_logger: Any) -> None:
+        super().__init__()
+        self._ros_logger = ros_logger
+
+    def emit(self, record: logging.LogRecord) -> None:
+        # rclpy ties a severity to each calling line.
+        if record.levelno >= logging.ERROR:
+            self._ros_logger.error(self.format(record))
+        elif record.levelno >= logging.WARNING:
+            self._ros_logger.warning(self.format(record))
+        else:
+            self._ros_logger.info(self.format(record))
+
+
+def run(make_node: Callable[[], Ground3dNode]) -> NoReturn:
+    """Spin a node until it stops by itself, or on Ctrl-C or SIGTERM."""
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda number, _: signals.append(number))
+    package_log = logging.getLogger("ground3d_ros")
+    package_log.setLevel(logging.INFO)
+    package_log.propagate = False
+    use_dds_profile()
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        node = make_node()
+    except Ground3dError as error:
+        get_logger("ground3d_ros").fatal(str(error))
+        rclpy.shutdown()
+        sys.exit(1)
+
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    while not signals and not node.stopping.is_set():
+        try:
+            executor.spin_once(timeout_sec=0.2)
+        except Exception:
+            node.get_logger().error(traceback.format_exc(), throttle_duration_sec=5.0)
+    node.stopping.set()
+    executor.shutdown(timeout_sec=0)
+    node.destroy_node()
+    rclpy.shutdown()
+    sys.stdout.flush()
+    # A thread may be deep in a model or a download, and the interpreter's own exit would abort under it.
+    os._exit(node.exit_code)

@@ -1,0 +1,66 @@
+"""Keeping a copy of perception's map."""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Callable
+
+from rclpy.node import Node
+from rclpy.task import Future
+
+from ground3d_ros import msg, srv
+from ground3d_ros.mapping.changes import Replica
+from ground3d_ros.mapping.snapshot import Snapshot
+from ground3d_ros.nodes import names
+from ground3d_ros.nodes.map_messages import read_change
+
+logger = logging.getLogger(__name__)
+
+FIRST_WAIT_S = 15.0
+MAX_HELD_CHANGES = 64
+
+
+class MapFollower:
+    """Applies each change, and fetches the whole state after a gap. Runs on the executor's thread."""
+
+    def __init__(self, node: Node, on_change: Callable[[Snapshot | None, msg.MapChange], None]) -> None:
+        """`on_change` gets the map with each message, or None while there is a gap."""
+        self._on_change = on_change
+        self._replica = Replica()
+        # Changes go on while the whole state travels; dropping them would open the next gap.
+        self._held: deque[msg.MapChange] = deque(maxlen=MAX_HELD_CHANGES)
+        self._client = node.create_client(srv.GetMap, names.GET_MAP)
+        self._fetch: Future | None = None
+        self._fetch_expires_s, self._wait_s = 0.0, FIRST_WAIT_S
+        names.CHANGES.subscribe(node, self._take)
+
+    def _take(self, message: msg.MapChange) -> None:
+        if self._replica.apply(read_change(message)):
+            self._held.clear()
+            self._on_change(self._replica.snapshot(), message)
+        else:
+            self._held.append(message)
+            self._on_change(None, message)
+            self._fetch_state()
+
+    def _fetch_state(self) -> None:
+        if self._fetch is not None:
+            if time.monotonic() < self._fetch_expires_s:
+                return
+            self._client.remove_pending_request(self._fetch)
+            self._fetch = None
+            self._wait_s *= 2  # a large map on a slow link
+        if self._client.service_is_ready():
+            logger.info("Fetching the whole map from perception.")
+            self._fetch_expires_s = time.monotonic() + self._wait_s
+            self._fetch = self._client.call_async(srv.GetMap.Request())
+            self._fetch.add_done_callback(self._take_state)
+
+    def _take_state(self, fetch: Future) -> None:
+        self._fetch, self._wait_s = None, FIRST_WAIT_S
+        state, held = fetch.result().state, list(self._held)
+        # Unless the gap has closed meanwhile, or the state is that of a perception node which has since ended.
+        if held and held[-1].epoch == state.epoch:
+            self._held.clear()
+            for message in (state, *(each for each in held if each.epoch == state.epoch)):
+                self._take(message)

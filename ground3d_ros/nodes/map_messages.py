@@ -1,0 +1,88 @@
+"""A map change as a message and back, with nothing lost."""
+
+import array
+
+import numpy as np
+from std_msgs.msg import Header
+
+from ground3d_ros import msg
+from ground3d_ros.mapping.changes import MapChange
+from ground3d_ros.nodes.messages import depth_message, image_message
+from ground3d_ros.sensors.frame import Frame, Pinhole
+from ground3d_ros.sensors.images import decode_color, decode_depth
+from ground3d_ros.types import Array
+
+
+def change_message(change: MapChange, header: Header, problem: str) -> msg.MapChange:
+    return msg.MapChange(
+        header=header,
+        problem=problem,
+        epoch=change.epoch,
+        base_revision=change.base_revision,
+        revision=change.revision,
+        block_keys=_sequence("q", change.block_keys),
+        block_sizes=_sequence("i", change.block_sizes),
+        block_seen_s=_sequence("d", change.block_seen_s),
+        points=_sequence("f", change.points),
+        colors=_sequence("B", change.colors),
+        normals=_sequence("f", change.normals),
+        keyframe_ids=list(change.keyframe_ids),
+        new_keyframes=[_keyframe_message(number, frame) for number, frame in change.new_keyframes.items()],
+        voxel_size_m=change.voxel_size_m,
+        map_from_viewer=np.ravel(change.map_from_viewer).astype(float),
+        stamp_s=float(change.stamp_s),
+        up_is_estimated=change.up_is_estimated,
+        evicted_keyframes=change.evicted_keyframes,
+    )
+
+
+def read_change(message: msg.MapChange) -> MapChange:
+    return MapChange(
+        epoch=message.epoch,
+        base_revision=message.base_revision,
+        revision=message.revision,
+        block_keys=np.frombuffer(message.block_keys, np.int64),
+        block_sizes=np.frombuffer(message.block_sizes, np.int32),
+        block_seen_s=np.frombuffer(message.block_seen_s, np.float64),
+        points=np.frombuffer(message.points, np.float32).reshape(-1, 3),
+        colors=np.frombuffer(message.colors, np.uint8).reshape(-1, 3),
+        normals=np.frombuffer(message.normals, np.float32).reshape(-1, 3),
+        keyframe_ids=tuple(message.keyframe_ids),
+        new_keyframes={keyframe.id: _read_keyframe(keyframe) for keyframe in message.new_keyframes},
+        voxel_size_m=message.voxel_size_m,
+        map_from_viewer=message.map_from_viewer.reshape(4, 4),
+        stamp_s=message.stamp_s,
+        up_is_estimated=message.up_is_estimated,
+        evicted_keyframes=message.evicted_keyframes,
+    )
+
+
+def _keyframe_message(number: int, frame: Frame) -> msg.Keyframe:
+    camera = frame.camera
+    return msg.Keyframe(
+        id=number,
+        stamp_s=float(frame.stamp_s),
+        color=image_message(Header(), frame.color),
+        depth=depth_message(Header(), frame),
+        intrinsics=np.array([camera.fx, camera.fy, camera.cx, camera.cy], float),
+        map_from_camera=np.ravel(frame.map_from_camera).astype(float),
+    )
+
+
+def _read_keyframe(message: msg.Keyframe) -> Frame:
+    fx, fy, cx, cy = message.intrinsics.tolist()
+    depth_m = decode_depth(message.depth)
+    open_space = np.isinf(depth_m)
+    return Frame(
+        color=decode_color(message.color),
+        depth_m=np.where(open_space, 0, depth_m),
+        camera=Pinhole(fx, fy, cx, cy, message.color.width, message.color.height),
+        map_from_camera=message.map_from_camera.reshape(4, 4),
+        stamp_s=message.stamp_s,
+        open_space=open_space if open_space.any() else None,
+    )
+
+
+def _sequence(typecode: str, values: Array) -> array.array:
+    """rclpy takes an `array.array` whole, and anything else element by element."""
+    return array.array(typecode, np.asarray(values, typecode).tobytes())

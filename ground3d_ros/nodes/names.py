@@ -1,0 +1,66 @@
+"""The topics and services of the nodes. Names are relative, so a namespace moves them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import PointStamped
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from sensor_msgs.msg import CameraInfo, Image, PointCloud2
+from std_msgs.msg import Header
+from tf2_msgs.msg import TFMessage
+from visualization_msgs.msg import MarkerArray
+
+from ground3d_ros.msg import Answer, MapChange, Readiness
+
+ASK_SCENE = "ask_scene"
+# The default depth of 10 silently loses the rest of a burst of questions.
+ASK_SCENE_QOS = QoSProfile(depth=256)
+GET_MAP = "ground3d/get_map"
+# Not `map`: joining a fixed camera's tree to a frame of that name could move someone else's map.
+FIXED_CAMERA_MAP_FRAME = "ground3d_map"
+
+
+@dataclass(frozen=True)
+class Topic:
+    """Reliable, always: default DDS settings lose most large messages that are sent best effort."""
+
+    name: str
+    type: Any
+    purpose: str
+    depth: int = 1
+    latched: bool = False
+
+    @property
+    def qos(self) -> QoSProfile:
+        durability = DurabilityPolicy.TRANSIENT_LOCAL if self.latched else DurabilityPolicy.VOLATILE
+        return QoSProfile(depth=self.depth, durability=durability)
+
+    def advertise(self, node: Node) -> Any:
+        return node.create_publisher(self.type, self.name, self.qos)
+
+    def subscribe(self, node: Node, callback: Any) -> Any:
+        return node.create_subscription(self.type, self.name, callback, self.qos)
+
+
+COLOR = Topic("color/image", Image, "Colour; a CompressedImage will do.", 5)
+COLOR_INFO = Topic("color/camera_info", CameraInfo, "The colour camera's calibration.", 5)
+DEPTH = Topic("depth/image", Image, "Depth; a CompressedImage will do.", 5)
+DEPTH_INFO = Topic("depth/camera_info", CameraInfo, "Needed only when depth is not registered to colour.", 5)
+CLOUD = Topic("depth/points", PointCloud2, "A camera's coloured cloud, in place of the four above.", 2)
+CAMERA_STREAMS = {"color": COLOR, "color_info": COLOR_INFO, "depth": DEPTH, "depth_info": DEPTH_INFO, "cloud": CLOUD}
+TF = Topic("/tf", TFMessage, "The camera's pose in `map_frame`, and output frames.", 100)
+TF_STATIC = Topic("/tf_static", TFMessage, "The same, for links that never move.", 100, latched=True)
+CLICKED_POINT = Topic("clicked_point", PointStamped, "RViz's Publish Point: asks what is there.")
+
+ANSWER = Topic("ground3d/answer", Answer, "Every answer, without its masks.", latched=True)
+MASKS = Topic("ground3d/masks", PointCloud2, "The answer's points, with `rgb` and `object_id`.", latched=True)
+MARKERS = Topic("ground3d/markers", MarkerArray, "Its boxes, labels and dimension lines.", latched=True)
+ANSWER_IMAGE = Topic("ground3d/answer_image", Image, "The answer drawn on its best views.", latched=True)
+MAP = Topic("ground3d/map", PointCloud2, "The fused surface, with `rgb`.", latched=True)
+READINESS = Topic("ground3d/readiness", Readiness, "Whether questions can be answered now.", latched=True)
+DIAGNOSTICS = Topic("/diagnostics", DiagnosticArray, "Rates, and why nothing arrives.", 10)
+
+CHANGES = Topic("ground3d/changes", MapChange, "From perception to query.", 20)
+TAKEN = Topic("ground3d/taken", Header, "The stamp of the last frame taken; paces the replay node.", latched=True)

@@ -1,0 +1,163 @@
+"""The query node: serves ask_scene from a copy of perception's map."""
+
+import logging
+import os
+import time
+from dataclasses import replace
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import PointStamped
+from rclpy.callback_groups import ReentrantCallbackGroup
+from std_msgs.msg import Header
+
+from ground3d_ros import msg, srv
+from ground3d_ros.engine import MAX_QUESTION_CHARS, check_request
+from ground3d_ros.mapping.snapshot import Snapshot
+from ground3d_ros.nodes import names
+from ground3d_ros.nodes.answer_messages import answer_message, moved
+from ground3d_ros.nodes.answer_output import AnswerOutput
+from ground3d_ros.nodes.base import Ground3dNode, run
+from ground3d_ros.nodes.map_follower import MapFollower
+from ground3d_ros.nodes.messages import header_message
+from ground3d_ros.nodes.responder import NO_PERCEPTION, RefusalError, Responder
+from ground3d_ros.sensors.transforms import TransformBuffer, stamp_seconds
+from ground3d_ros.settings.nodes import MAX_TIMEOUT_S
+from ground3d_ros.types import Answer, Array, Ground3dError, Request, Status
+
+logger = logging.getLogger(__name__)
+
+MAX_OPEN_QUESTIONS = 16
+MAX_FRAME_CHARS = 256
+NICENESS = 5
+
+
+class QueryNode(Ground3dNode):
+    def __init__(self) -> None:
+        super().__init__("query")
+        self._responder = Responder(self.settings)
+        self._transforms = TransformBuffer()
+        self._output = AnswerOutput(self)
+        self._answer_log = self.get_logger().get_child("answers")
+        self._readiness = names.READINESS.advertise(self)
+        self._map_header = header_message(self.settings.map_frame, 0.0)
+        self._open_questions = self._answered = 0
+
+        self.listen_to_tf(self._transforms.add_message)
+        self._follower = MapFollower(self, self._take_map)
+        names.CLICKED_POINT.subscribe(self, self._identify)
+        self.create_service(
+            srv.AskScene,
+            names.ASK_SCENE,
+            self._serve,
+            qos_profile=names.ASK_SCENE_QOS,
+            callback_group=ReentrantCallbackGroup(),
+        )
+        self.repeat(self._responder.work)
+        self.repeat(self._diagnose, 0.5)
+
+    def _take_map(self, snapshot: Snapshot | None, change: msg.MapChange) -> None:
+        self._responder.update(snapshot, change.problem)
+        self._map_header = change.header
+
+    async def _identify(self, point: PointStamped) -> None:
+        # RViz stamps a click by its own clock, which need not be the robot's.
+        point.header = header_message(point.header.frame_id, 0.0)
+        request = srv.AskScene.Request(question="What is this?", conversation_id="rviz", point=point)
+        await self._serve(request, srv.AskScene.Response())
+
+    async def _serve(self, request: srv.AskScene.Request, response: srv.AskScene.Response) -> srv.AskScene.Response:
+        self._open_questions += 1
+        try:
+            if self._open_questions > MAX_OPEN_QUESTIONS:
+                busy = Answer(Status.NOT_READY, f"{MAX_OPEN_QUESTIONS} questions are waiting. Ask again later.")
+                response.answer = self._publish(request, busy)
+            else:
+                response.answer = await self.in_thread(lambda: self._reply(request))
+        finally:
+            self._open_questions -= 1
+            self._answered += 1
+        return response
+
+    def _reply(self, request: srv.AskScene.Request) -> msg.Answer:
+        try:
+            return self._answer(request)
+        except RefusalError as refusal:
+            answer = Answer(refusal.status, str(refusal), pending_keyframes=self._responder.pending)
+        except Ground3dError as error:
+            answer = Answer(Status.INVALID_REQUEST, str(error))
+        except Exception as error:
+            logger.exception("Answering failed.")
+            answer = Answer(Status.FAILED, f"Answering failed ({error!r}). The query node's log has the details.")
+        return self._publish(request, answer)
+
+    def _answer(self, request: srv.AskScene.Request) -> msg.Answer:
+        if not 0 <= request.timeout <= MAX_TIMEOUT_S:
+            raise Ground3dError(f"The timeout lies between 0 and {MAX_TIMEOUT_S:.0f} s, not at {request.timeout}.")
+        deadline_s = time.monotonic() + (request.timeout or self.settings.timeout_s)
+        asked = Request(request.question, request.conversation_id, request.object_id, max_age_s=request.max_age)
+        check_request(asked)
+
+        snapshot = self._responder.wait_until_ready(deadline_s, stamp_seconds(request.observed_after))
+        output_from_map = self._from_map(request.output_frame, "output frame")
+        asked = replace(asked, point=self._point_in_map(request.point), now_s=self.now_s())
+        answer = self._responder.ask(asked, deadline_s)
+        if request.output_frame:  # it may have moved meanwhile
+            output_from_map = self._from_map(request.output_frame, "output frame")
+        return self._publish(request, answer, snapshot, output_from_map)
+
+    def _from_map(self, frame: str, role: str, stamp_s: float | None = None) -> Array:
+        if len(frame) > MAX_FRAME_CHARS:
+            raise Ground3dError(f"The {role} has a name of over {MAX_FRAME_CHARS} characters.")
+        if frame in ("", self._map_header.frame_id):
+            return np.eye(4)
+        try:
+            return self._transforms.lookup(frame, self._map_header.frame_id, stamp_s)
+        except Ground3dError as error:
+            raise Ground3dError(f"The {role} {frame!r} cannot be used. {error}") from error
+
+    def _point_in_map(self, point: PointStamped) -> tuple[float, float, float] | None:
+        position = [point.point.x, point.point.y, point.point.z]
+        if not point.header.frame_id and not any(position):
+            return None
+        frame_from_map = self._from_map(
+            point.header.frame_id, "point's frame", stamp_seconds(point.header.stamp) or None
+        )
+        x, y, z, _ = np.linalg.solve(frame_from_map, [*position, 1.0]).tolist()
+        return x, y, z
+
+    def _publish(
+        self,
+        request: srv.AskScene.Request,
+        answer: Answer,
+        snapshot: Snapshot | None = None,
+        output_from_map: Array | None = None,
+    ) -> msg.Answer:
+        question = request.question[:MAX_QUESTION_CHARS]
+        self._answer_log.info(f"{question!r} -> {answer.status.name}: {answer.text}")
+        header = header_message(self._map_header.frame_id, self.now_s())
+        self._output.show(answer, question, header, snapshot)
+        if request.output_frame and output_from_map is not None:
+            answer = moved(answer, output_from_map)
+            header = Header(frame_id=request.output_frame, stamp=header.stamp)
+        self._output.publish(answer, question, header)
+        return answer_message(answer, question, header, request.include_masks)
+
+    def _diagnose(self) -> None:
+        # The header is read first, so that what follows is at least as new as it says.
+        header, obstacle, pending = self._map_header, self._responder.obstacle(), self._responder.pending
+        status, text = int(obstacle.status if obstacle else Status.OK), str(obstacle or "")
+        self._readiness.publish(msg.Readiness(header=header, status=status, text=text, pending_keyframes=pending))
+        if obstacle:
+            level = DiagnosticStatus.OK if obstacle.passing else DiagnosticStatus.ERROR
+        elif not self._responder.hears_perception:
+            level, text = DiagnosticStatus.WARN, f"Answering from the last map. {NO_PERCEPTION}"
+        else:
+            level, text = DiagnosticStatus.OK, f"Ready for questions on {self.resolve_service_name(names.ASK_SCENE)}."
+        figures = {"pending_keyframes": pending, "open_questions": self._open_questions, "answered": self._answered}
+        self.report(level, text, {"backend": self.settings.backend, **figures})
+
+
+def main() -> None:
+    os.nice(NICENESS)  # the models must not take the processor from fusion, or from the robot
+    run(QueryNode)

@@ -1,0 +1,101 @@
+"""The replay node: streams a recording as a camera would."""
+
+import logging
+import math
+import threading
+import time
+from pathlib import Path
+
+from sensor_msgs.msg import CameraInfo
+from std_msgs.msg import Header
+
+from ground3d_ros.nodes import names
+from ground3d_ros.nodes.base import PATIENCE_S, Ground3dNode, run
+from ground3d_ros.nodes.messages import depth_message, header_message, image_message, tf_message
+from ground3d_ros.sensors.cameras import camera_info_fields
+from ground3d_ros.sensors.frame import Frame
+from ground3d_ros.sensors.recordings import read_frames
+from ground3d_ros.sensors.transforms import stamp_seconds
+from ground3d_ros.types import Ground3dError
+
+logger = logging.getLogger(__name__)
+
+CAMERA_FRAME = "replay_optical_frame"
+STAMP_TOLERANCE_S = 1e-5  # a float holds today's time to a quarter of a microsecond
+
+
+class ReplayNode(Ground3dNode):
+    def __init__(self) -> None:
+        super().__init__("replay")
+        if not self.settings.source:
+            raise Ground3dError("The replay node needs a recording: set source.")
+        self._color, self._depth, self._info = (
+            topic.advertise(self) for topic in (names.COLOR, names.DEPTH, names.COLOR_INFO)
+        )
+        self._tf = None if self.settings.fixed_camera else names.TF.advertise(self)
+        self._taken = threading.Condition()
+        self._taken_s = -math.inf
+        names.TAKEN.subscribe(self, self._note_taken)
+        threading.Thread(target=self._replay_and_stop, daemon=True).start()
+
+    def _note_taken(self, header: Header) -> None:
+        with self._taken:
+            self._taken_s = stamp_seconds(header.stamp)
+            self._taken.notify_all()
+
+    def _wait_until_taken(self, stamp_s: float) -> bool:
+        with self._taken:
+            return self._taken.wait_for(lambda: self._taken_s >= stamp_s - STAMP_TOLERANCE_S, PATIENCE_S)
+
+    def _replay_and_stop(self) -> None:
+        try:
+            logger.info("Reached the end of %s, at frame %d.", self.settings.source, self._replay())
+        except Exception as error:
+            if not self.stopping.is_set():
+                logger.error("%s", error, exc_info=not isinstance(error, Ground3dError))
+                self.exit_code = 1
+        self.stopping.set()
+
+    def _replay(self) -> int:
+        sent, due_s, told_s = 0, 0.0, time.monotonic()
+        for frame in read_frames(Path(self.settings.source).expanduser(), self.settings):
+            if not sent:
+                self._wait_for_listeners()
+            time.sleep(max(due_s - time.monotonic(), 0))
+            due_s = time.monotonic() + 1 / self.settings.replay_rate_hz
+            stamp_s = self._send(frame)
+            while self.settings.replay_every_frame and not self._wait_until_taken(stamp_s):
+                logger.warning("Perception has not taken frame %d; its log says why. Sending it again.", sent + 1)
+                self._send(frame)
+            sent += 1
+            if time.monotonic() - told_s > PATIENCE_S:
+                told_s = time.monotonic()
+                logger.info("Replayed %d frames.", sent)
+        if not self.settings.replay_every_frame:
+            time.sleep(1.0)  # what is still on its way would end with this process
+        return sent
+
+    def _wait_for_listeners(self) -> None:
+        while self.settings.replay_every_frame and not self._wait_until_taken(0.0):
+            logger.info("Waiting for the perception node.")
+        while not all(each.get_subscription_count() for each in (self._color, self._depth)):
+            time.sleep(0.05)
+        time.sleep(0.3)  # the listener's side of the match comes a moment after ours
+
+    def _send(self, frame: Frame) -> float:
+        stamp_s = self.now_s()
+        header = header_message(self.settings.optical_frame or CAMERA_FRAME, stamp_s)
+        if self._tf:
+            in_map = header_message(self.settings.map_frame, stamp_s)
+            poses = tf_message(in_map, header.frame_id, frame.map_from_camera)
+            if frame.map_from_base is not None:
+                poses.transforms += tf_message(in_map, self.settings.base_frame, frame.map_from_base).transforms
+            self._tf.publish(poses)
+        self._info.publish(CameraInfo(header=header, **camera_info_fields(frame.camera)))
+        self._color.publish(image_message(header, frame.color))
+        self._depth.publish(depth_message(header, frame))
+        return stamp_s
+
+
+def main() -> None:
+    run(ReplayNode)
