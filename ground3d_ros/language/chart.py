@@ -16,6 +16,7 @@ from typing import Any, NamedTuple, TypeVar
 from ground3d_ros.language.plan import NotUnderstoodError
 
 MAX_STEPS = 150_000
+MAX_DEPTH = 160  # symbols within symbols, about six to a nested phrase; well inside Python's own limit
 
 
 @dataclass(frozen=True)
@@ -138,10 +139,10 @@ class Grammar:
 class Chart:
     def __init__(self, grammar: Grammar, tokens: Sequence[Token]) -> None:
         self.tokens = tokens
-        self.reached = 0  # the first token that no rule got past
         self._grammar = grammar
         self._found: dict[tuple[str, int], dict[int, Reading]] = {}
         self._steps = 0
+        self._depth = 0
 
     def readings(self, symbol: str, start: int) -> dict[int, Reading]:
         """For each place where `symbol` can end, its cheapest reading from `start`."""
@@ -152,7 +153,9 @@ class Chart:
             elif scan := self._grammar.scanners.get(symbol):
                 found = dict(scan(self.tokens, start))
             else:
+                self._depth += 1
                 found = self._search(self._grammar.starts[symbol], start)
+                self._depth -= 1
             self._found[symbol, start] = found
         return found
 
@@ -169,10 +172,9 @@ class Chart:
                     waiting[state] = total, {**captured, state.capture: meaning} if state.capture else captured
 
         while agenda:
-            if self._steps > MAX_STEPS:
-                raise NotUnderstoodError("The question can be read in too many ways. Ask it in shorter sentences.")
+            if self._steps > MAX_STEPS or self._depth > MAX_DEPTH:
+                raise NotUnderstoodError("The question is too involved to read. Ask it in shorter sentences.")
             place = min(agenda)
-            self.reached = max(self.reached, place)
             words = self.tokens[place].readings if place < len(self.tokens) else None
             for state, (cost, captured) in agenda.pop(place).items():
                 if state.completes:

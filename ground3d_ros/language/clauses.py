@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from ground3d_ros.language.chart import Chart
 from ground3d_ros.language.details import ONE, Span
-from ground3d_ros.language.lexicon import AUXILIARIES, LOOKS, PRONOUNS, verb_lemma
+from ground3d_ros.language.lexicon import AUXILIARIES, DETERMINERS, LOOKS, PRONOUNS, verb_lemma
 from ground3d_ros.language.plan import Plan
 from ground3d_ros.language.rules.statements import Aside, Setting, Statement
-from ground3d_ros.language.things import EVERYDAY
+from ground3d_ros.language.things import EVERYDAY, is_abstract
 
 UNREAD_COST = 4.0
 UNREAD_WORD_COST = 1.6
@@ -81,4 +81,6 @@ def _opens_a_request(span: Span) -> bool:
     first = span[0].text
     if first in ("what", "how") or (first == "where" and span[0].after_pause):
         return True
-    return any(token.text in PRONOUNS for token in span) or (first not in AUXILIARIES and verb_lemma(first) == first)
+    is_command = first not in AUXILIARIES and verb_lemma(first) == first and not is_abstract(first)
+    takes_an_object = any(token.text in DETERMINERS for token in span[1:])
+    return any(token.text in PRONOUNS for token in span) or (is_command and takes_an_object)

@@ -113,7 +113,7 @@ def described(target: Target, detail: Detail) -> Target:
         if owner is None and _names_the_whole(target, constraint):
             owner = constraint.anchors[0]
         else:
-            constraints.append(constraint)
+            constraints.append(_with_noun(constraint, target.noun))
     return replace(
         target,
         colors=tuple(dict.fromkeys(target.colors + detail.colors)),
@@ -130,6 +130,17 @@ def detail_of(target: Target, words: str) -> Detail:
     orderings = (Ordering(target.rank, words),) if target.rank else ()
     owners = (target.part_of,) if target.part_of else ()
     return Detail(target.colors, target.attributes, target.constraints, orderings, owners, target.unchecked)
+
+
+def _with_noun(constraint: Constraint, noun: str) -> Constraint:
+    """In "the shelf beside the tall one", the one is a shelf."""
+    if not noun or all(anchor.reference is not Reference.ONE for anchor in constraint.anchors):
+        return constraint
+    anchors = (
+        replace(anchor, noun=noun, reference=None) if anchor.reference is Reference.ONE else anchor
+        for anchor in constraint.anchors
+    )
+    return replace(constraint, anchors=tuple(anchors))
 
 
 def _names_the_whole(target: Target, constraint: Constraint) -> bool:

@@ -9,6 +9,7 @@ from ground3d_ros.language.details import CONVERSE, IT, Detail, described, detai
 from ground3d_ros.language.plan import Intent, NotUnderstoodError, Plan, Reference, Target
 from ground3d_ros.language.rules.measures import joined
 from ground3d_ros.language.rules.statements import Aside, Setting, Statement
+from ground3d_ros.language.tokens import is_unknown
 from ground3d_ros.types import Quantity
 
 _HINT = "Ask where something is, how big or how far it is, how many there are, or what is next to it."
@@ -40,10 +41,14 @@ def combine(clauses: Sequence[Clause], whole: str) -> Plan:
     if units:
         if len({*units, plan.unit or units[0]}) > 1 and plan.intent is not Intent.EXCEEDS:
             raise refusal(whole, "Ask for one unit at a time.")
+        if plan.intent in (Intent.COUNT, Intent.COLOR, Intent.IDENTIFY, Intent.LIST, Intent.EXISTS):
+            raise refusal(whole, "Its answer is no length, so it has no unit.")
         plan = replace(plan, unit=units[-1])
     for target in plan.walk():
         if things.is_room(target.noun):
             raise refusal(target.noun, "I know objects and their parts, not where rooms begin and end.")
+        if target.noun in ("center", "centre", "middle"):
+            raise refusal(target.noun, "I find surfaces and measure between them.")
         if target.unchecked and replace(target, unchecked=(), plural=False, any_one=False) == Target():
             raise refusal(target.unchecked[0])
     return plan
@@ -70,10 +75,14 @@ def _check(clause: Clause, previous: Clause | None, plan: Plan | None) -> None:
             raise refusal(words)
         if previous and clause.runs_on and len(previous.span) == 1 and previous.span[0].text in lexicon.AUXILIARIES:
             raise refusal(f"{text(previous.span)} {words}")  # "can" was taken for a tin
-        if clause.runs_on and things.is_abstract(first):  # "the chair price"
+        if clause.runs_on and things.is_abstract(first) and not _has_verb(previous):  # "the chair price"
             raise refusal(words)
         if clause.is_asked and not (plan and is_modifier):
             raise refusal(words)
+
+
+def _has_verb(clause: Clause | None) -> bool:
+    return clause is not None and isinstance(clause.meaning, Statement) and clause.meaning.has_verb
 
 
 def _is_request(clause: Clause) -> bool:
@@ -175,7 +184,7 @@ def _with_descriptions(plan: Plan | None, clauses: Sequence[Clause]) -> Plan:
         return Plan(Intent.FIND, (focus,))
     if names_its_own:
         return replace(plan, targets=(focus, *plan.targets[1:]))
-    if about := _about(plan, focus):
+    if (focus.noun or focus.kinds or plan.intent is Intent.FIND) and (about := _about(plan, focus)):
         return about
     raise refusal(text(clauses[0].span))
 
@@ -190,8 +199,8 @@ def _first_named(clauses: Sequence[Clause], plan: Plan | None) -> Target:
         elif isinstance(meaning, Statement):
             for mention in (meaning.subject, meaning.same_as):
                 if mention and (mention.kinds or (mention.noun and not things.is_room(mention.noun))):
-                    if pronoun and not (meaning.same_as or _corefers(mention, mention)):
-                        continue
+                    if pronoun and mention.any_one and not meaning.same_as:
+                        continue  # in "it is dark. there is a lamp on it", the lamp is not what "it" is
                     if not meaning.has_verb and not _could_be_a_thing(mention, clause):
                         raise refusal(text(clause.span))
                     is_fragment = not meaning.has_verb and len(clauses) == 1
@@ -210,8 +219,10 @@ def _first_named(clauses: Sequence[Clause], plan: Plan | None) -> Target:
 def _could_be_a_thing(mention: Target, clause: Clause) -> bool:
     """A phrase with no verb and no article is a search only if something in it says so: "hello world" is not."""
     first = clause.span[0].text
-    if first in lexicon.DETERMINERS or first in lexicon.ORDINALS or mention.kinds:
+    if first in lexicon.DETERMINERS or lexicon.ordinal(first) or mention.kinds:
         return True
+    if sum(is_unknown(token.text) or not token.text.isascii() for token in clause.span) > 1 and len(clause.span) <= 5:
+        return False
     is_verb = first in _COMMANDS or (lexicon.verb_lemma(first) == first and "NOUN" not in lexicon.lemmas(first))
     if is_verb and not (mention.noun in things.EVERYDAY and mention.noun.startswith(first)):
         return False
@@ -219,7 +230,8 @@ def _could_be_a_thing(mention: Target, clause: Clause) -> bool:
 
 
 _COMMANDS = things.name_set("""open close shut clean empty move push pull turn wash drop throw put stop start paint
-    break cut fill fold lock unlock play call make remove delete wipe pour follow press""")
+    break cut fill fold lock unlock play call make remove delete wipe pour follow press looking entering distance
+    gap""")
 
 
 def _told(focus: Target, clause: Clause) -> Target:
@@ -235,7 +247,9 @@ def _told(focus: Target, clause: Clause) -> Target:
         if other:
             is_same = not other.noun or _same_kind(other, focus)
             detail += detail_of(other, words) if is_same else unchecked(clause.span)
-        return described(focus, detail)
+        # A second "it", as in "it has papers near its base", is the focus again, which no constraint can name.
+        is_circular = focus.noun and any(map(_is_pronoun, described(Target(), detail).walk()))
+        return described(focus, unchecked(clause.span) if is_circular and meaning.has_verb else detail)
     # "There is a lamp on it" says of the focus that it holds a lamp.
     neighbour = described(subject, meaning.detail)
     for constraint in neighbour.constraints:

@@ -65,6 +65,7 @@ PLURAL_ONLY = name_set("""blinds clothes scissors glasses sunglasses eyeglasses 
 CONTAINERS = frozenset(CLASSES["container"]) | name_set("""drawer cabinet cupboard fridge refrigerator freezer oven
     microwave sink closet wardrobe mug glass pan backpack suitcase dishwasher toolbox hamper""")
 PICTURES = name_set("picture photo photograph painting poster drawing portrait image map statue model print")
+PEOPLE = name_set("person man woman child kid baby boy girl guest friend")
 STRUCTURE = name_set("floor ground wall ceiling")
 EVERYDAY = frozenset(
     {member for members in CLASSES.values() for member in members}
@@ -73,22 +74,23 @@ EVERYDAY = frozenset(
     | PLURAL_ONLY
     | CONTAINERS
     | PICTURES
+    | PEOPLE
     | STRUCTURE
-    | name_set("""window curtain rug carpet mat mirror toilet bathtub bath shower counter countertop radiator fireplace
-    whiteboard blackboard board rack hook hanger ladder step staircase railing doorway pillar column pipe vent outlet
-    socket plug sign book magazine newspaper binder document card wallet watch umbrella toy ball doll block cube cone
-    cart trolley pallet barrel broom mop brush sponge cloth napkin tissue dispenser holder mattress person man woman
-    child baby flower tree cooler machine unit tower station extinguisher alarm detector thermostat battery bulb wire
-    rope chain screw bolt nut nail glue opener maker cleaner bleach detergent mustard ketchup spray trash garbage
-    rubbish dustbin trashcan wastebasket windowsill sill ledge island vanity locker safe stall divider partition pad
-    platform pole post gate fence coaster thermos flask package parcel packet pack helmet mask medicine pill scale
-    treadmill dumbbell stroller wheelchair easel tripod shredder workbench aquarium cage coin ring chest gripper
-    kitchen bathroom office trash_can recycling_bin watering_can ironing_board white_board black_board front_door
-    back_door sliding_door back_pack top_hat light_switch light_bulb light_fixture paper_towel paper_clip
-    drinking_fountain vending_machine sewing_machine sleeping_bag shopping_bag shopping_cart drying_rack
-    first_aid_kit glass_cleaner plastic_wrap rubber_band red_pepper green_pepper green_bean black_pepper
-    smoke_detector power_strip throw_pillow potted_plant stuffed_animal teddy_bear soft_drink pull_up_bar
-    pick_up_truck walk_in_closet""")
+    | name_set("""window curtain rug carpet mat mirror toilet bathtub bath shower counter countertop radiator
+    fireplace whiteboard blackboard board rack hook hanger ladder step staircase railing doorway pillar column pipe
+    vent outlet socket plug sign book magazine newspaper binder document card wallet watch umbrella toy ball doll
+    block cube cone cart trolley pallet barrel broom mop brush sponge cloth napkin tissue dispenser holder mattress
+    flower tree cooler machine unit tower station extinguisher alarm detector thermostat battery bulb wire rope chain
+    screw bolt nut nail glue opener maker cleaner bleach detergent mustard ketchup spray trash garbage rubbish dustbin
+    trashcan wastebasket windowsill sill ledge island vanity locker safe stall divider partition pad platform pole
+    post gate fence coaster thermos flask package parcel packet pack helmet mask medicine pill scale treadmill
+    dumbbell stroller wheelchair easel tripod shredder workbench aquarium cage coin ring chest gripper kitchen
+    bathroom office trash_can recycling_bin watering_can ironing_board white_board black_board front_door back_door
+    sliding_door back_pack top_hat light_switch light_bulb light_fixture paper_towel paper_clip drinking_fountain
+    vending_machine sewing_machine sleeping_bag shopping_bag shopping_cart drying_rack first_aid first_aid_kit
+    ball_bearing tv_set chess_set drum_set tea_set wall_hanging sticky_note note glass_cleaner plastic_wrap
+    rubber_band red_pepper green_pepper green_bean black_pepper smoke_detector power_strip throw_pillow potted_plant
+    stuffed_animal teddy_bear soft_drink pull_up_bar pick_up_truck walk_in_closet""")
 )
 EVERYDAY_WORDS = frozenset(word for name in EVERYDAY for word in name.split())
 
@@ -96,8 +98,9 @@ EVERYDAY_WORDS = frozenset(word for name in EVERYDAY for word in name.split())
 SCENE = name_set("room scene view sight area space place environment surroundings surrounding vicinity video scan")
 # A map of surfaces does not say where these begin and end.
 ROOMS = name_set("""kitchen bathroom bedroom livingroom living_room dining_room office hall hallway corridor garage
-    restroom washroom lounge lobby basement attic house home apartment building classroom lab laboratory warehouse garden
-    backyard entryway entrance upstairs downstairs outside pantry workroom workshop suite""")
+    restroom washroom lounge lobby basement attic house home apartment building classroom lab laboratory warehouse
+    garden backyard entryway entrance upstairs downstairs outside pantry workroom workshop suite""")
+KNOWN_WORDS = EVERYDAY_WORDS | SCENE | ROOMS
 REGIONS = name_set(
     "corner end side edge middle center centre row foot head part half section front back rear top bottom"
 )
@@ -108,8 +111,10 @@ ABSTRACT = name_set("""time date day year weather temperature price cost value w
     average difference ratio angle orientation direction position location area perimeter circumference radius color
     colour size height width length depth thickness volume distance gap dimension measurement order appearance mood
     smell sound noise level_of capital password email message truth yard mile kilometer kilometre litre liter gallon
-    kilogram kilo gram pound ounce pixel degree percent dollar euro second minute hour inch centimeter centimetre
-    millimeter millimetre metre cm mm km today tomorrow yesterday world fact example general nap break look""")
+    kilogram kilo gram pound ounce pixel degree percent dollar euro second minute hour inch centimeter centimetre m ft
+    millimeter millimetre metre cm mm km today tomorrow yesterday world fact example general nap break look rundown
+    summary description overview list information detail report explanation estimate guess segmentation opinion advice
+    instruction""")
 
 
 def head(noun: str) -> str:
@@ -122,4 +127,4 @@ def is_room(noun: str) -> bool:
 
 
 def is_abstract(noun: str) -> bool:
-    return head(noun) in ABSTRACT and noun not in EVERYDAY
+    return head(noun) in ABSTRACT and noun not in EVERYDAY and noun.replace(" ", "") not in EVERYDAY

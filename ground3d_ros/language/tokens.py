@@ -9,9 +9,9 @@ from functools import cache, lru_cache
 from spellchecker import SpellChecker
 
 from ground3d_ros.language.chart import Token
-from ground3d_ros.language.lexicon import CLOSED, COLOR_WORDS, LOOKS, ORDINALS, lemmas, singular, verb_lemma
+from ground3d_ros.language.lexicon import CLOSED, COLOR_WORDS, LOOKS, lemmas, singular, verb_lemma
 from ground3d_ros.language.rules import grammar
-from ground3d_ros.language.things import EVERYDAY_WORDS, name_set
+from ground3d_ros.language.things import EVERYDAY_WORDS, KNOWN_WORDS, name_set
 
 REPAIR_COST = 1.0
 REAL_WORD_REPAIR_COST = 2.5
@@ -21,7 +21,7 @@ LONGEST_WORD = 24
 
 _PIECES = re.compile(
     r"""(?P<number>\d*[.,]\d+|\d+)(?=(?:[cm]?m|in|ft|inch(?:es)?|feet|foot)?\b)
-      | (?P<word>[^\W_]+(?:'[^\W_]+)*(?:(?<=s)')?)
+      | (?P<word>[^\W_]+(?:['-][^\W_]+){0,6}(?:(?<=s)')?)
       | (?P<stop>[.?!;]+)
       | (?P<pause>[,:()\[\]\u2013\u2014\n]|\s-+\s)
       | (?P<sign>[&<>=+*$%#@\\^|{}]|(?<!\w)-(?=\d))""",
@@ -44,22 +44,21 @@ _SHORTHAND = {
         "is not": "isnt",
         "give me": "gimme",
         "want to": "wanna",
-        "you": "u ya",
         "your": "ur",
-        "are": "r",
         "and": "&",
         "between": "btw btwn",
         "something": "sth smth",
         "distance": "dist",
         "or": "vs versus",
         "i have": "ive",
+        "thanks": "thx thanx ty",
     }.items()
     for short in shorts.split()
 }
 # They change the tone of a question and never its answer.
 _FILLERS = name_set("""please pls plz kindly exactly precisely roughly approximately approx actually currently really
-    just directly immediately quickly basically um uh umm er hmm slightly somewhat quite fairly also maybe perhaps possibly
-    simply""")
+    just directly immediately quickly basically um uh umm er hmm slightly somewhat quite fairly also maybe perhaps
+    possibly simply still already""")
 # Real words that are commonly typed for another.
 _CONFUSIONS = {
     "then": "than",
@@ -77,7 +76,11 @@ _CONFUSIONS = {
     "weather": "whether",
     "besides": "beside",
     "fare": "far",
+    "u": "you",
+    "ya": "you",
+    "r": "are",
 }
+_ALIKE = (set("aeiouy"), set("cks"), set("szt"))
 _KEY_ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 _KEYS = {key: (row, column + 0.4 * row) for row, keys in enumerate(_KEY_ROWS) for column, key in enumerate(keys)}
 
@@ -110,7 +113,7 @@ def tokenize(text: str) -> list[Token]:
                 if tokens and tokens[-1].text == "mind":  # "would you mind showing" asks as "show" does
                     word = verb_lemma(word) or word
                 readings = _readings(word)
-                if word not in _FILLERS and not (_is_unknown(word) and _FILLERS.intersection(readings)):
+                if word not in _FILLERS and not (is_unknown(word) and _FILLERS.intersection(readings)):
                     tokens.append(Token(word, readings, paused))
                     paused = False
     return tokens
@@ -123,10 +126,13 @@ def _expand(word: str) -> list[str]:
         return [word[:-3], "not"] if word[:-3] else ["not"]
     stem, apostrophe, clitic = word.rpartition("'")
     if apostrophe and clitic in _CLITICS:
-        return [stem, _CLITICS[clitic]]
-    if (ordinal := re.fullmatch(r"([1-9]|10)(st|nd|rd|th)", word)) is not None:
-        return [ORDINALS[int(ordinal[1]) - 1]]
-    if _is_unknown(word) and len(_readings(word)) == 1:  # a missed space: "infront", "thechair"
+        return [*_expand(stem), _CLITICS[clitic]]
+    if "-" in word[1:]:
+        parts = word.split("-")
+        # Split, "post-it" would end at its pronoun, while "left-hand" and "mini-fridge" read as their words.
+        is_name = not CLOSED.isdisjoint(parts) and not _grammar_words().issuperset(parts)
+        return [word] if is_name else [piece for part in parts for piece in _expand(part)]
+    if is_unknown(word) and len(_readings(word)) == 1:  # a missed space: "infront", "thechair"
         for cut in range(2, len(word) - 1):
             first, second = word[:cut], word[cut:]
             if first in CLOSED and (second in _grammar_words() or (first == "the" and second in EVERYDAY_WORDS)):
@@ -134,7 +140,7 @@ def _expand(word: str) -> list[str]:
     return [word]
 
 
-def _is_unknown(word: str) -> bool:
+def is_unknown(word: str) -> bool:
     return _may_be_slip(word) and word not in dictionary()
 
 
@@ -173,7 +179,7 @@ def _readings(word: str) -> dict[str, float]:
 
 
 def _is_everyday(word: str) -> bool:
-    return word in EVERYDAY_WORDS or (word.endswith("s") and word[:-1] in EVERYDAY_WORDS and word in dictionary())
+    return word in KNOWN_WORDS or (word.endswith("s") and word[:-1] in EVERYDAY_WORDS and word in dictionary())
 
 
 @cache
@@ -191,9 +197,6 @@ def _slips(word: str) -> Iterator[str]:
                 yield before + letter + rest[1:]
         if rest and (rest[0] in "eh" or any(_are_neighbours(rest[0], other) for other in before[-1:] + rest[1:2])):
             yield before + rest[1:]
-
-
-_ALIKE = (set("aeiouy"), set("cks"), set("szt"))
 
 
 def _are_neighbours(key: str, other: str) -> bool:

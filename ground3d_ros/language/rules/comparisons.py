@@ -6,6 +6,7 @@ from ground3d_ros.language.details import CONVERSE, ONE, VIEWER, Detail, Span, d
 from ground3d_ros.language.plan import Axis, Constraint, Intent, Plan, Rank, Relation, Target
 from ground3d_ros.language.rules.nouns import measured_from, one_of
 from ground3d_ros.language.rules.words import alias, define, rule
+from ground3d_ros.language.things import REGIONS, SCENE
 from ground3d_ros.types import Quantity
 
 Targets = tuple[Target, ...]
@@ -24,9 +25,10 @@ rule("First", "Be Toward the Hand:side")(lambda side: Rank(Axis.RIGHTWARD, desce
 
 @rule(
     "Question",
-    "Which First:rank [. | between | of | out of | among] Options:options",
+    "Which First:rank [of (the | these) (two | three)] [. | between | of | out of | among] Options:options",
     "(of | between | among | out of | comparing | compare) Options:options [. | and] [Tell] Which First:rank",
     "Options:options [.] Which First:rank",
+    "Opinion OrList:options Be [the] Order:rank",
     "Which [of | among] Options:options First:rank",
     "(Be | if | whether) OrList:options [Be] [the] Order:rank [one]",
     cost=-0.5,
@@ -54,13 +56,9 @@ def _more_or_less(a: Target, b: Target, rank: Rank, opposite: Rank) -> Plan | No
     return _choose((a, b), rank) if opposite == replace(rank, descending=not rank.descending) else None
 
 
-rule("Question", "(am i | are (you | we)) Degree:rank (to | from) Thing:a or [to | from] Thing:b")(
-    lambda rank, a, b: _nearer_to_which(VIEWER, rank, a, b)
-)
-
-
+@rule("Question", "(am i | are (you | we)) Degree:rank (to | from) Thing:a or [to | from] Thing:b")
 @rule("Question", "Whether:anchor Degree:rank (to | from) Thing:a or [to | from] Thing:b", cost=-0.5)
-def _nearer_to_which(anchor: Target, rank: Rank, a: Target, b: Target) -> Plan | None:
+def _nearer_to_which(rank: Rank, a: Target, b: Target, anchor: Target = VIEWER) -> Plan | None:
     return _choose((a, b), measured_from(rank, anchor)) if rank.by is Quantity.DISTANCE else None
 
 
@@ -68,9 +66,20 @@ def _nearer_to_which(anchor: Target, rank: Rank, a: Target, b: Target) -> Plan |
 def _choose_among(rank: Rank, span: Span, group: Target | None = None) -> Plan | None:
     if group and not group.plural:
         return None
-    if span[0].text == "what" and not group:  # "what is closest to the door?" asks for a name
+    if "what" in span[0].readings and not group:  # "what is closest to the door?" asks for a name
         return None if span[-1].text in ("left", "right", "side") else Plan(Intent.IDENTIFY, (Target(rank=rank),))
     return Plan(Intent.FIND, (described(one_of(group) if group else ONE, ranked(rank, span)),))
+
+
+@rule("Question", "Against Thing:b Whether:a Stands:rank")
+@rule(
+    "Question",
+    "Whether:a Stands:rank (than | compared (to | with)) Thing:b [Be]",
+    "Thing:a Be Order:rank than Thing:b Tag",
+)
+@rule("Question", "(does | do) Thing:a Poses Order:rank than Thing:b")
+def _compare(a: Target, b: Target, rank: Rank) -> Plan:
+    return Plan(Intent.COMPARE, (a, b), rank=rank)
 
 
 rule(
@@ -80,17 +89,19 @@ rule(
 )(lambda a, b, sides, descending: _compare(a, b, _by_size(sides, descending)))
 
 
-@rule("Question", "Whether:a Order:rank than Thing:b [Be]", "Thing:a Be Order:rank than Thing:b Tag")
-@rule("Question", "(does | do) Thing:a (stand | sit | look) Order:rank than Thing:b")
-def _compare(a: Target, b: Target, rank: Rank) -> Plan:
-    return Plan(Intent.COMPARE, (a, b), rank=rank)
-
-
 @rule("Question", "Whether:a Degree:rank than Thing:b [Be] (to | from) Anchor:anchor", cost=-0.1)
 def _compare_from(a: Target, b: Target, rank: Rank, anchor: Target) -> Plan | None:
     return _compare(a, b, measured_from(rank, anchor)) if rank.by is Quantity.DISTANCE else None
 
 
+rule(
+    "Question",
+    "(am i | are (you | we) | Be Viewer) Degree:rank (to | from) Thing:a than [to | from] Thing:b",
+    cost=-0.3,
+)(lambda rank, a, b: _compare_from(a, b, rank, VIEWER))
+rule("Question", "Be the distance (to | of) Thing:a Greater:descending than (that | the distance) (to | of) Thing:b")(
+    lambda a, b, descending: _compare(a, b, Rank(Quantity.DISTANCE, descending))
+)
 rule("Question", "Whether:anchor Degree:rank (to | from) Thing:a than [it is] (to | from) Thing:b")(
     lambda anchor, rank, a, b: _compare_from(a, b, rank, anchor)
 )
@@ -100,6 +111,8 @@ rule("Question", "Whether:anchor Degree:rank (to | from) Thing:a than [it is] (t
 @rule("Question", "(does | do) Thing:a Poses Place:where", "(does | do) Thing:a (have | hold | contain) Had:where")
 @rule("Question", "(has | have) Thing:a got Had:where", "(if | whether) Thing:a (has | have) Had:where")
 def _verify(a: Target, where: Detail) -> Plan | None:
+    if a.noun in SCENE and (held := where.only_constraint()) and held.relation is Relation.HOLDING:
+        return None if held.negated else Plan(Intent.EXISTS, held.anchors)
     if where == Detail():  # "is the mug here?"
         return Plan(Intent.EXISTS, (a,))
     constraint = where.only_constraint()
@@ -108,6 +121,9 @@ def _verify(a: Target, where: Detail) -> Plan | None:
 
 rule("Question", "Be Thing:a and Thing:b Preposition:relation (each other | one another)")(
     lambda a, b, relation: _verify(a, related(relation, b)) if CONVERSE[relation] is relation else None
+)
+rule("Question", "Against Point:b Whether:a [Posed] [Toward] [the | its] Hand:side")(
+    lambda a, b, side: _verify(a, related(side, b))
 )
 define("Tag", "?")
 rule("Tag", "(right | correct | yes | no | (is | are) [not] (it | they)) [?]")(
@@ -129,12 +145,13 @@ define("Sideways", "(in front [of] or behind | behind or in front | above or (be
     "Against Point:b where IsThing:a",
     cost=-0.5,
 )
-def _direction(a: Target, b: Target = VIEWER) -> Plan:
-    return Plan(Intent.DIRECTION, (a, b))
+def _direction(a: Target, b: Target = VIEWER) -> Plan | None:
+    return None if b.noun in REGIONS else Plan(Intent.DIRECTION, (a, b))
 
 
+@rule("Question", "Whether:a (in front of Point:b or behind | behind Point:b or in front [of]) [it]", cost=-0.5)
 @rule("Question", "Whether:a [Toward] [the] Hand of Point:b or [Toward] [the | its] Hand [of it]", cost=-0.5)
-def _either_side(a: Target, b: Target) -> Plan:
+def _either_side(a: Target, b: Target) -> Plan | None:
     return _direction(a, b)
 
 

@@ -17,7 +17,7 @@ from ground3d_ros.language.details import (
     text,
     unchecked,
 )
-from ground3d_ros.language.lexicon import DETERMINERS, verb_lemma
+from ground3d_ros.language.lexicon import DETERMINERS, is_comparative, lemmas, verb_lemma
 from ground3d_ros.language.plan import Axis, Rank, Reference, Relation, Target
 from ground3d_ros.language.rules.words import alias, define, rule
 from ground3d_ros.types import Quantity
@@ -49,6 +49,7 @@ rule("Look", "Position:rank", "[much | very] Degree:rank")(lambda rank, span: ra
 rule("Looks", "Look:first [[and] Looks:rest]")(added)
 
 alias("Head", "Name:it", "Generic:it")
+alias("Head", "(kind | sort | type) of Nominal:it")
 alias("Head", "Name:it part", cost=-0.2)
 define("Head", "one", ONE, cost=0.2)
 define("Head", "ones", replace(ONE, plural=True))
@@ -60,14 +61,15 @@ alias("Head", "(pairs | sets | lot | lots | couple | bunch | group | row | clust
 def _contents(whole: Target, span: Span) -> Target | None:
     """A "bottle of water" is one name; the "leg of a chair" is a part."""
     noun = things.head(whole.noun)
-    if noun in things.PARTS | things.REGIONS:
+    if noun in things.PARTS or noun in things.REGIONS or noun in ("sign", "trace"):
         return None
     return Target(f"{whole.noun} of {text(span).partition(' of ')[2]}", plural=whole.plural)
 
 
-alias("Adjunct", "Look:it")
-rule("Adjunct", "Modifier", "Numeral Modifier", "Look or Look", cost=2.5)(lambda span: Detail(attributes=(text(span),)))
-rule("Adjuncts", "Adjunct:first [[and] Adjuncts:rest]")(added)
+rule("Counting", "Numeral Modifier", "Color or Color", cost=2.0)(lambda span: Detail(attributes=(text(span),)))
+# Before an adjective a noun is one too: "a cloth brown couch". Before a noun it is part of a compound.
+rule("Odd", "Modifier:word", cost=3.0)(lambda word: Detail(attributes=(word,)))
+rule("Adjuncts", "(Look:first | Counting:first) [[and] Adjuncts:rest | and~1]", "Odd:first [and] Adjuncts:rest")(added)
 rule("Nominal", "[Adjuncts:looks] Head:head")(lambda head, looks=NOTHING: described(head, looks))
 
 
@@ -76,7 +78,8 @@ rule("Simple", "(a | an | any | some | at least one) Nominal:it")(lambda it: rep
 rule("Simple", "(another | (any | some) (other | more)) Nominal:it")(
     lambda it: replace(it, reference=Reference.OTHER, any_one=True)
 )
-alias("Simple", "only Simple:it")
+alias("Simple", "only the Nominal:it")
+alias("Simple", "(any (sign | trace) of | such a thing as) Simple:it", cost=-1.0)
 rule("Simple", "[any] one of Simple:it")(lambda it: replace(it, any_one=True, plural=False))
 rule(
     "Simple",
@@ -88,9 +91,9 @@ rule("Simple", "[the] other Nominal:it", "the other Numeral Nominal:it")(
     lambda it: replace(it, reference=Reference.OTHER)
 )
 rule("Simple", "(this | that | these | those) [Numeral] Nominal:it")(lambda it: _pointed_at(it))
-rule("Simple", "(the | all | all the) Numeral Nominal:it", "(several | many | multiple | a few) Nominal:it")(
-    lambda it: it if it.plural else None
-)
+rule(
+    "Simple", "(the | all | all the) (Numeral | several) Nominal:it", "(several | many | multiple | a few) Nominal:it"
+)(lambda it: it if it.plural else None)
 rule("Simple", "(its | their | it 's) Nominal:it")(lambda it: replace(it, part_of=IT))
 define("Simple", "it", IT)
 define("Simple", "this | that", IT, cost=0.6)
@@ -113,12 +116,15 @@ def _pointed_at(target: Target) -> Target:
 def _without_article(it: Target, span: Span) -> Reading | None:
     if span[0].text in ("one", "can") and len(span) == 1:
         return Reading(3.0, it)
-    is_verb = len(span) == 1 and verb_lemma(span[0].text) == span[0].text and it.noun not in things.EVERYDAY
-    return None if is_verb else Reading(0.0, it)
+    word = span[0].text
+    is_other_word = verb_lemma(word) == word or is_comparative(word) or (lemmas(word) and "NOUN" not in lemmas(word))
+    return None if len(span) == 1 and is_other_word and it.noun not in things.EVERYDAY else Reading(0.0, it)
 
 
 @rule("Simple", "Numeral:number Nominal:it", cost=0.3)
-def _counted(number: float, it: Target, span: Span) -> Target:
+def _counted(number: float, it: Target, span: Span) -> Target | None:
+    if it.noun in ("meter", "foot"):  # a length, not things
+        return None
     return replace(it, any_one=True) if number == 1 else described(it, unchecked(span[:1]))
 
 
@@ -145,7 +151,11 @@ def _possessive(whole: Target, part: Target | None = None, smaller: Target | Non
         if piece:
             if not piece.noun or not (whole.noun or whole.reference is not Reference.IT):
                 return None
-            whole = _part(piece, whole, f"{whole.noun}'s")
+            is_belonging = (
+                piece.noun not in things.PARTS and things.head(whole.noun) not in things.EVERYDAY - things.PEOPLE
+            )
+            owner = Detail(unchecked=(f"{whole.noun}'s",))  # whose mug it is cannot be seen
+            whole = described(piece, owner) if is_belonging else _part(piece, whole, f"{whole.noun}'s")
     return whole
 
 
@@ -223,11 +233,15 @@ rule("Things", "Thing:it")(lambda it: (it,))
 alias("Things", "[both] AndList:it")
 
 # A question may be direct, "how tall is it", or inside another, "tell me how tall it is".
-define("Opinion", "(do | would) you (think | say | reckon | guess | estimate | believe | suppose) [that]")
+define("Opinion", "(do | would) you (think | say | reckon | guess | estimate | believe | suppose | agree) [that]")
 alias("IsThing", "Be Thing:it", "(would | will | might | could) Thing:it be", "[Opinion] Thing:it Be~0.2")
 alias("IsThings", "Be Things:it", "(would | will | might | could) Things:it be", "[Opinion] Things:it Be~0.2")
 alias(
     "Whether",
-    "Be [not] Thing:it",
-    "(if | whether | Opinion | (is it (true | correct | right | the case) | confirm | verify | check | sure) that) Thing:it Be",
+    "(is | are) [not] Thing:it",
+    "(would | might | could) Thing:it be",
+    "(does | do) Thing:it (appear | seem | look) [to be]",
+    "(if | whether | Opinion | true or false [.]) Thing:it Be",
+    "can Thing:it be (found | seen)",
+    "(is it (true | correct | right | the case) | confirm | verify | check) that Thing:it Be",
 )

@@ -23,18 +23,20 @@ from ground3d_ros.language.rules.nouns import measured_from
 from ground3d_ros.language.rules.words import alias, define, rule
 from ground3d_ros.types import Quantity
 
-define("Hand", "[far | very | immediate] (left [hand] | lefthand) [side]", Relation.LEFT_OF)
-define("Hand", "[far | very | immediate] (right [hand] | righthand) [side]", Relation.RIGHT_OF)
+define("Hand", "[far | very | immediate] (left [hand] | lefthand) [side] | leftward", Relation.LEFT_OF)
+define("Hand", "[far | very | immediate] (right [hand] | righthand) [side] | rightward", Relation.RIGHT_OF)
 define("Toward", "to | on | at | towards | toward | off to | over to | over on | in")
-alias("Preposition", "[Toward] [the] Hand:it (of | from | to~0.3)")
+alias("Preposition", "[Toward] [the] Hand:it (of | from | to~0.3 | Against)")
 for _relation, _words in {
     Relation.IN_FRONT_OF: "in front [of] | (in | at | on | to) the front of | ahead of | before | front of~1",
     Relation.BEHIND: "behind | in back of | (at | to | in) the (back | rear) of | beyond",
-    Relation.ON: "on | upon | atop [of] | onto | on [the] top of | on top | up on | (hanging | hung) (from | off) | (attached | fixed | stuck) to",
+    Relation.ON: """on | upon | atop [of] | onto | on [the] top of | on top | up on | (hanging | hung) (from | off)
+        | (attached | fixed | stuck) to""",
     Relation.ABOVE: "[up] above | over [top of | the top of]",
     Relation.UNDER: "under | underneath [of] | beneath | [down] below",
     Relation.IN: "in | inside [of] | within | into",
-    Relation.NEAR: """near [to | by] | nearby | next (to | too) | beside | by | close (to | by) | adjacent [to] | at | in [close] proximity (to | of)
+    Relation.NEAR: """near [to | by] | nearby | next (to | too) | beside | by | close (to | by) | adjacent [to] | at
+        | in [close] proximity (to | of)
         | [up] against | around | along | alongside | touching | (to | on | at | by) the side of | surrounding""",
     Relation.FAR_FROM: "far [away] from | away from",
 }.items():
@@ -60,10 +62,12 @@ alias("Anchor", "Viewer:it")
 
 @rule("Place", "Preposition:relation Anchor:anchor")
 def _place(relation: Relation, anchor: Target, span: Span) -> Detail | Reading | None:
+    if span[0].text == "around" and anchor == VIEWER:
+        return NOTHING
     if anchor.noun in things.SCENE and not (anchor.constraints or anchor.rank or anchor.attributes or anchor.unchecked):
         if relation in (Relation.LEFT_OF, Relation.RIGHT_OF):
             return _side(relation, span)
-        if relation in (Relation.IN, Relation.NEAR) and anchor.reference in (None, Reference.IT):
+        if (relation is Relation.IN or span[0].text == "around") and anchor.reference in (None, Reference.IT):
             return NOTHING
     if things.is_room(anchor.noun):
         return unchecked(span)
@@ -73,7 +77,7 @@ def _place(relation: Relation, anchor: Target, span: Span) -> Detail | Reading |
             0.5,
             unchecked(span) + (related(Relation.NEAR, whole) if whole and not things.is_room(whole.noun) else NOTHING),
         )
-    if len(span) == 2 and relation in (Relation.IN, Relation.ON) and _is_idiom(anchor):
+    if relation in (Relation.IN, Relation.ON) and (anchor == VIEWER or (len(span) == 2 and _is_idiom(anchor))):
         return None
     return related(relation, anchor)
 
@@ -85,12 +89,12 @@ def _is_idiom(anchor: Target) -> bool:
 
 @rule("Place", "Preposition:relation Anchor:first and Anchor:second", cost=0.4)
 def _two_places(relation: Relation, first: Target, second: Target) -> Reading | None:
-    if things.is_room(first.noun) or things.is_room(second.noun):
+    if any(things.is_room(anchor.noun) or things.head(anchor.noun) in things.REGIONS for anchor in (first, second)):
         return None
     return Reading(0.6 * (relation in (Relation.ON, Relation.IN)), related(relation, first) + related(relation, second))
 
 
-define("Between", "[in | right] between | in the middle of~0.2")
+define("Between", "[in | right] between | in the (middle | center | centre) of~0.2")
 rule("Place", "Between Anchor:a and Anchor:b")(lambda a, b: related(Relation.BETWEEN, a, b))
 
 
@@ -133,11 +137,17 @@ for _rank, _words in (
 ):
     define("End", _words, _rank, cost=0.1)
 alias("Order", "[much | a bit | a lot | any] Degree:it")
+alias("Stands", "[Situated] Order:it")
+rule("Order", "Degree:rank in Extent:sides")(
+    lambda rank, sides: replace(rank, by=sides[0]) if sides and rank.by is Quantity.VOLUME else rank
+)
 
 
 @rule("Order", "[much | a bit | a lot] Degree:rank (to | from) Anchor:anchor", "Degree:rank Anchor:anchor~0.8")
-def _order_from(rank: Rank, anchor: Target) -> Rank | None:
+def _order_from(rank: Rank, anchor: Target, span: Span) -> Rank | None:
     if rank.by is not Quantity.DISTANCE or things.is_room(anchor.noun):
+        return None
+    if rank.descending and not any(token.text in ("to", "from") for token in span):  # "nearest the door" only
         return None
     return measured_from(rank, anchor)
 
@@ -155,6 +165,7 @@ def _counted_from_side(place: int, side: Relation, span: Span) -> Detail:
 rule(
     "Place",
     "(facing [toward | towards | away from] | across [the room] from | opposite [to | of | from] | toward) Anchor",
+    "Order than (Anchor | Length) | Bound Length (of | from) Anchor",
     "(by | off by) (itself | themselves) | on its own | upstairs | downstairs",
     cost=0.5,
 )(lambda span: unchecked(span))
@@ -171,7 +182,7 @@ define("ToItself", "in front", Relation.IN_FRONT_OF)
 @rule("Had", "Base:it [[Posed] ToItself:where] [and Had:rest]")
 def _had(it: Target, span: Span, where: Relation | None = None, rest: Detail = NOTHING) -> Reading | None:
     """What follows "with" or "has": a part, a load, or a neighbour as in "with a lamp behind it"."""
-    if things.is_room(it.noun) or it.reference:
+    if things.is_room(it.noun) or it.reference or it.part_of == IT:
         return None
     relation = CONVERSE[where] if where else Relation.HOLDING
     return Reading(-0.3 if where and text(span).endswith((" it", " them")) else 0.3, related(relation, it) + rest)

@@ -1,4 +1,4 @@
-"""Finding, counting, listing, naming and describing, and the two commands."""
+"""Finding, counting, listing, naming and describing."""
 
 from dataclasses import replace
 
@@ -17,32 +17,43 @@ define(
     """(find | show | get~2 | give~1) [me | us] | locate | segment [out] | highlight | mark | outline | select | choose
     | detect | identify | indicate | label | mask [out] | isolate | display | spot | circle | pinpoint | ground
     | point (to | at | out) | point me to | (look | search | scan | hunt) for | look at | pick out | pick~0.3
-    | track down | focus on | (draw | put) a box around | localize | localise | let me see | (can | could | may) (i | we) see~0.5""",
+    | single out | track down | focus on | (draw | put) a box around | localize | localise | let me see""",
 )
 define(
     "Seek", "(i | we | you) (am | are) (looking | searching) for | looking for | i (can not find | lost | have lost)"
 )
 define("Seek", "(i | we | you) (need | want | would like) [to (find | see | locate | select | choose)]")
+define(
+    "Seek",
+    "(i | we) (am | are) (after | trying to (find | locate)) | point me (toward | towards | in the direction of)",
+)
 define("Whereabouts", "[The] (position | location | coordinates | pose | whereabouts | mask | points | segmentation)")
+define("Whereabouts", "[The] (segmentation mask | outline | contour | silhouette)")
+define("Belonging", "of | containing | belonging to | that belong to | occupied by | with")
 
 
 @rule(
     "Question",
-    "Seek Things:targets",
+    "[Seek and] Seek [for (me | us)] Things:targets [to (me | us)]",
+    "Seek [the] (points | pixels | region | area) Belonging Things:targets",
+    "which (points | pixels) (belong to | make up | Be) Things:targets",
+    "(draw | generate | produce | make | create) Whereabouts (of | for | around) Things:targets",
+    "where (has | have) Things:targets got to",
+    "where Things:targets went | where Person (left | put) Things:targets",
     "point Things:targets out",
-    "(where | whereabouts) [Everywhere] IsThings:targets [Posed | at] [Everywhere]",
+    "(where | whereabouts) [Everywhere] IsThings:targets [Situated~0.2 | at] [Everywhere]",
     "[Seek] where Things:targets Be [Posed]",
     "where Things:targets~1.5",
-    "where (Can Person | to) (find | see | get~1) Things:targets",
+    "where [Backdrop] (Can Person | to) (find | see | get~1) Things:targets",
     "where (did | have) Person (leave | put | left | see) Things:targets",
     "where (did | has | have) Things:targets (go | gone)",
-    "where (might | could | would | can) Things:targets be [found]",
+    "where (might | could | would | can) Things:targets be [found | seen]",
     "where (does | do) Things:targets (sit | stand | lie | hang | rest | set | live)",
     "(in | on | at) (what | which) (part | area | spot) of the (room | scene) IsThings:targets [Posed]",
-    "Things:targets Be where",
+    "Things:targets [Be] where",
     "[WhatIs | Report] Whereabouts (of | for) Things:targets",
     "[WhatIs | Report] Owner:targets (position | location)",
-    "which (one | Generic | of (these | them | those) [Generic]) Be Things:targets",
+    "(which | what) (one | Generic | of (these | them | those) [Generic]) Be Things:targets",
     "which [part] Be Things:targets",
     "where (Be | has) Things:targets gone",
 )
@@ -68,10 +79,12 @@ def _stranded(thing: Target, relation: Relation) -> Detail:
     return related(CONVERSE[relation], thing)
 
 
-rule("Asked", "(does | do) Thing:thing have [Posed] Preposition:relation Itself")(
+rule("Asked", "((does | do) Thing:thing have | has Thing:thing got) [Posed] Preposition:relation Itself")(
     lambda thing, relation: related(relation, thing)
 )
-rule("Asked", "(does | do) Thing:thing (contain | hold)")(lambda thing: related(resting(thing), thing))
+rule("Asked", "(does | do) Thing:thing (contain | hold)")(
+    lambda thing: NOTHING if thing.noun in things.SCENE else related(resting(thing), thing)
+)
 
 
 @rule(
@@ -112,12 +125,17 @@ rule("Question", "Thing:thing (Be [Posed] | Poses) Preposition:relation what")(
 rule("Question", "what (kind | kinds | type | types | sort | sorts) of Nominal:kind Asked:detail")(
     lambda kind, detail: _list(described(kind, detail)) if kind.kinds or not kind.noun else None
 )
-rule("Question", "(list | name | enumerate | give me a list of) Thing:target")(_list)
+define("Enumerate", "list | name | enumerate | (give (me | us) | make) a list of")
+rule("Question", "Enumerate Thing:target")(_list)
+rule("Question", "tell (me | us) Thing:target")(
+    lambda target: _list(target) if target.plural and not target.noun else None
+)
+rule("Question", "Mods:detail what (Be there | Can Person see)")(_what)
 rule("Question", "(what | which) Nominal:target (Can Person see | Be there | do we have)")(_list)
 rule("Question", "[WhatIs | Report | list] the contents of Thing:it", cost=-1.0)(
     lambda it: _list(described(EVERYTHING, related(resting(it), it)))
 )
-alias("Question", "(list | name | show [me] | describe) Embedded:it")
+alias("Question", "(Enumerate | show [me] | describe) Embedded:it")
 rule("Embedded", "what Asked:detail")(_what)
 
 
@@ -134,6 +152,7 @@ def _identify(it: Target) -> Plan | None:
 
 rule("Question", "what IsThing:it", cost=0.6)(lambda it: find((it,)) if it.rank and it.noun else None)
 
+rule("Backdrop", "Place:where")(lambda where: where == NOTHING or None)
 define("See", "see | spot | find~1 | detect | notice | make out")
 alias("Sought", "Thing:it")
 rule("Sought", "any Mods:mods")(lambda mods: described(replace(ONE, plural=True), mods))
@@ -142,14 +161,15 @@ rule("Sought", "any Mods:mods")(lambda mods: described(replace(ONE, plural=True)
 @rule(
     "Question",
     "(Be there | (if | whether | Opinion) there Be) Sought:it [or not]",
-    "(can | could | do | did | if | whether) (you | we) [can | happen to] See Sought:it",
+    "(can | could | do | did | if | whether) (you | we | i) [can | happen to] See Sought:it",
     "(would | might | could) there [happen to] be Sought:it",
     "(see | seen) Sought:it",
-    "(are you able to See | are you seeing | have you (seen | spotted | found | noticed)) Sought:it",
-    "(do (we | you | i) have | have (we | you) got | (if | whether) we have | got) Sought:it",
-    "(does | do) Thing:it exist [Everywhere]",
+    "(are you able to See | are you seeing | have you (seen | spotted | found | noticed | come across)) Sought:it",
+    "(do (we | you | i) (have | own) | check for | have (we | you) got | (if | whether) we have | got) Sought:it",
+    "(does | do) Thing:it (exist | appear | show up) [Backdrop]",
     "can Thing:it be (seen | found) [Everywhere]",
     "Be Thing:it there",
+    "does Picture (show | contain | have | include) Sought:it",
 )
 def _exists(it: Target, span: Span) -> Plan | None:
     words = [token.text for token in span[:3]]
@@ -163,7 +183,7 @@ rule("Question", "there Be Thing:it Tag", "[(can | could) you find] any Nominal:
 )
 
 
-@rule("Question", "(does | do) Simple:room (have | contain | include) Thing:it", cost=-1.0)
+@rule("Question", "(does | do) Simple:room (have | contain | include | show) Thing:it", cost=-1.0)
 def _room_has(room: Target, it: Target, span: Span) -> Plan | None:
     return _exists(it, span) if room.noun in things.SCENE else None
 
@@ -175,14 +195,17 @@ def _is_anything(it: Target, where: Detail, span: Span) -> Plan | None:
 
 alias("Counted", "Nominal:it", "of Simple:it")
 rule("Counted", "(other | more) Nominal:it")(lambda it: replace(it, reference=Reference.OTHER))
-define("Exist", "Be [there] | there Be | exist | Can Person (See | count | have) | have (we | you) got | can be seen")
+define(
+    "Exist",
+    "Be [there] | [Opinion] there Be | exist | Can Person (See | count | have) | have (we | you) got | can be seen",
+)
 
 
 @rule(
     "Question",
     "how many Counted:it [Mods:before] [Exist [Mods:mods]]",
     "how many Counted:it [Mods:before] Does:mods~0.1",
-    "[WhatIs | Report | count] [The] (number | count | quantity) of Thing:it [Exist [Mods:mods]]",
+    "[WhatIs | Report | count | what] [The] (number | count | quantity) of Thing:it [Exist [Mods:mods]]",
     "(count | tally) [up] Thing:it",
     "Nominal:it count",
     "count how many Counted:it [Mods:before] [Exist [Mods:mods]]",
@@ -220,49 +243,18 @@ rule("Question", "Whether:it [a] Color:color [in Colour | colored | coloured | o
 )
 rule("Question", "Whether:it Color or Color")(_color)
 
-define("Summary", "[a | an] [brief | short | quick] (description | overview | summary)")
+define("Summary", "[a | an] [brief | short | quick] (description | overview | summary | rundown)")
 
 
 @rule(
     "Question",
-    "(describe | summarize | summarise | [what can you] tell (me | us) [more] about | what do you know about | [Report] Summary of) Thing:it [to me]",
+    "(describe | summarize | summarise | [Report] Summary of) Thing:it [to me]",
+    "([what can you] tell (me | us) [more] | what do you know) about Thing:it",
     "(what (does | do) Thing:it look like | how (does | do) Thing:it look | what Thing:it looks like)",
-    "describe | [Report] Summary | look around | what Can Person see | what Person [can] see | what is there",
+    "describe | [Report] Summary | what Be (going on | happening)",
+    "what Can Person see | what Person [can] see | what is there",
     "what (are you looking at | am i looking at) | describe what Person [can] see",
 )
 def _describe(it: Target | None = None) -> Plan:
     is_scene = it is None or it.noun in things.SCENE or it == EVERYTHING
     return Plan(Intent.DESCRIBE, () if it is None or is_scene else (it,))
-
-
-_NOT_TAKEN = things.PICTURES | things.name_set("seat step shower bath walk turn rest scan video screenshot")
-define("Take", "pick up | grab | grasp | take | lift [up] | (fetch | bring | hand | pass | get) [me | us] | grip")
-define(
-    "Take",
-    "retrieve | collect | take hold of | get hold of | hold | give~0.5 (me | us) | hand over | lift | raise | snatch | go (get | fetch | grab)",
-)
-
-
-@rule(
-    "Question",
-    "Take Thing:it [(from | off [of] | out of) Anchor:source] [up | here | over | to me]",
-    "pick Thing:it up",
-)
-def _pick(it: Target, span: Span, source: Target | None = None) -> Plan | None:
-    if (source and things.is_room(source.noun)) or (span[0].text == "take" and it.any_one and it.noun in _NOT_TAKEN):
-        return None
-    return Plan(Intent.PICK, (described(it, related(resting(source), source)) if source else it,))
-
-
-rule("Question", "Take Thing:whole [up] by (its | the) Nominal:part", cost=-1.0)(
-    lambda whole, part: Plan(Intent.PICK, (replace(part, part_of=whole),)) if part.noun in things.PARTS else None
-)
-define("Travel", "go | move | drive | navigate | walk | head | come | travel | proceed | roll | get | return | run")
-rule(
-    "Question",
-    "(Travel | make your way) [over | up | back | straight | closer | close | next] (to | toward | towards | near) Thing:it",
-    "(approach | head for | (take | lead | guide | bring) (me | us) to) Thing:it",
-    "[go] (stand | park | wait | stop) (by | near | beside | next to | at) Thing:it",
-    "Travel to where Thing:it Be",
-    "Travel [over] there | Travel closer",
-)(lambda it=IT: Plan(Intent.GO_TO, (it,)))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ground3d_ros.language.details import IT, NOTHING, ONE, Detail
+from ground3d_ros.language.details import IT, NOTHING, ONE, Detail, Span
 from ground3d_ros.language.plan import Reference, Target
 from ground3d_ros.language.rules.words import alias, define, rule
 
@@ -50,22 +50,33 @@ alias("Clause", "[Polite] Tell~0.2 Question:it [for (me | us)]")
 rule("Clause", "[Polite] Question:it [for (me | us)]")(lambda it, span: None if span[0].text == "if" else it)
 define(
     "Clause",
-    """(hey | hi | hello | ok | okay | dear) [there | robot] | robot | thanks [a lot] | thank you [very much] | cheers
-    | excuse me | sorry | well | so | now | yes | yeah | no | nope | alright | great | good (morning | afternoon)
+    """(hey | hi | hello | ok | okay | dear) [there | robot] | robot~3 | yo | look around
+    | thanks [a lot] | thank you [very much] | cheers
+    | excuse me | sorry | well~3 | so | now | yes | yeah | no | nope | alright | great | good (morning | afternoon)
     | if you (can | could | do not mind) | if possible | quick question | by the way | again | instead | then | about
-    | i (mean | meant) | Everywhere~1 | or not | oh | too | as well | wait""",
+    | i (mean | meant) | Everywhere~1
+    | or not | yes or no | give or take | more or less | (would | will | could | can) you~1 | help~2
+    | oh | too | as well | wait~3""",
     Aside(),
     cost=0.7,
 )
+# The viewer's is the only point of view there is.
+define("Clause", "[as] [seen | viewed | looking] from (Viewer | (your | my | the (camera | robot) 's) View)", Aside())
+define("Clause", "as (you | i) see (it | them)", Aside())
+define("View", "perspective | point of view | view | viewpoint | side | angle")
 # Gaps are measured so in any case.
 define(
     "Clause",
-    """[measuring | measured] (from | between | at) (the | their) (closest | nearest) (point | points | surfaces | edges)
-    [of each (object | one)]""",
+    """[measuring | measured] (from | between | at) (the | their) (closest | nearest)
+    (point | points | surfaces | edges) [of each (object | one)]""",
     Aside(),
     cost=-1.0,
 )
-rule("Clause", "[answer | give (it | the answer) | (what | how much) is that] InUnit:unit")(Aside)
+rule(
+    "Clause",
+    "[answer | give (it | the answer) | (what | how much) is that] InUnit:unit",
+    "convert [it | that] to Unit:unit",
+)(Aside)
 
 rule("Clause", "Thing:subject Does:detail", cost=1.0)(Statement)
 rule("Clause", "its Qualities:detail", cost=1.5)(lambda detail: Statement(IT, detail))
@@ -77,7 +88,15 @@ rule(
     "(i | you) [can | will] see Thing:subject",
     cost=1.0,
 )(Statement)
-rule("Clause", "Mods:detail [there] (Be | sits | stands | hangs) Thing:subject", cost=1.2)(Statement)
+
+
+@rule("Clause", "Mods:detail [there] (Be | sits | stands | hangs) Thing:subject", cost=1.2)
+def _inverted(detail: Detail, subject: Target, span: Span) -> Statement | None:
+    """As in "by the bed is a lamp". With a comma before its verb it would be a question."""
+    asks = any(token.after_pause and token.text in ("is", "are") for token in span)
+    return None if asks or detail == NOTHING else Statement(subject, detail)
+
+
 rule("Clause", "not (that | this) [one] [.] [but] Thing:subject")(
     lambda subject: (
         Statement(subject, has_verb=False) if subject.reference in (Reference.OTHER, Reference.ONE) else None

@@ -47,11 +47,12 @@ word_class("Color", lexicon.COLOR_WORDS.get)
 word_class("Adjective", lambda word: lexicon.is_adjective(word) and word)
 word_class("Material", lambda word: word in lexicon.MATERIALS and word)
 word_class("Numeral", _number)
-word_class("Ordinal", lambda word: word in lexicon.ORDINALS and lexicon.ORDINALS.index(word) + 1)
+word_class("Ordinal", lexicon.ordinal)
 word_class(
     "Posed",
     lambda word: _is_posture(word) and word != "left" and (lexicon.is_participle(word) or word in ("set", "put")),
 )
+word_class("Situated", lambda word: _is_posture(word) and word.endswith(("ed", "ing", "ept", "ung", "und")))
 word_class("Poses", lambda word: _is_posture(word) and word != "left" and not word.endswith("ing"))
 word_class("Modifier", lambda word: lexicon.can_modify(word) and word)
 word_class("Adverb", lambda word: word.endswith("ly") and set(lexicon.lemmas(word)) == {"ADV"})
@@ -67,10 +68,11 @@ define("Viewer", "you | me | us | yourself | here | where (you are | i am | we a
 define("Viewer", "(the | your | this) (camera | robot | viewer | sensor) | camera | robot", VIEWER, cost=-0.2)
 define("Viewer", "(your | my | our | the (robot | camera) 's) [current] (position | location | viewpoint)", VIEWER)
 define("Floor", "[the] (floor | ground) [level]")
+define("Picture", "(the | this | your) [current] (picture | image | photo | frame | map | field of view | point cloud)")
 define("Everywhere", "here | in here | around [here] | anywhere | nearby | in (view | sight | total | all) | at all")
 define("Everywhere", "all together | overall | close by | so far | from here")
 define("Everywhere", "altogether | right now | now | at the moment | visible | present | somewhere")
-define("Everywhere", "in (the | this | your) (picture | image | photo | frame | map | field of view | point cloud)")
+define("Everywhere", "in Picture")
 define("Everywhere", "[that] (you | i) [can] see | around (you | us | me)")
 
 for _unit, _spellings in {
@@ -97,6 +99,12 @@ for _by, _rising, _falling in (
     define("Degree", _rising, Rank(_by))
     define("Degree", _falling, Rank(_by, descending=True))
 define("Farther", "farther | farthest | further | furthest")
+define(
+    "Degree",
+    "less (far [away] | distant) | more (in the foreground | to the front | in front)",
+    Rank(Quantity.DISTANCE),
+)
+define("Degree", "more (in the background | to the back)", Rank(Quantity.DISTANCE, descending=True))
 define("Degree", "Farther [away | back | off]", Rank(Quantity.DISTANCE, descending=True))
 define("Degree", "(Farther | more | most) [(to | on) the] left", Rank(Axis.RIGHTWARD))
 define("Degree", "(Farther | more | most) [(to | on) the] right", Rank(Axis.RIGHTWARD, descending=True))
