@@ -79,7 +79,7 @@ def _likeliest_up(points: Array, normals: Array) -> Array:
     # A plane that squarely faces the camera is a table from above when near, and else a wall.
     from_above = np.median(points[:, 2]) < ARM_LENGTH_M
     upright = np.maximum(-tries[:, 1], 0.7 * from_above * (tries[:, 2] < 0))
-    return np.asarray(tries[np.argmax(explained * upright)])
+    return np.asarray(tries[np.argmax(explained * upright * (1 - np.abs(tries[:, 0])))])
 
 
 def _settle(up: Array, normals: Array) -> Array:

@@ -2,19 +2,48 @@
 
 from pathlib import Path
 
+import numpy as np
 from tqdm import tqdm
 
-from ground3d_ros.mapping.mapper import Mapper
+from ground3d_ros.mapping.mapper import Mapper, new_epoch, viewer_of
 from ground3d_ros.mapping.snapshot import Snapshot
-from ground3d_ros.sensors.recordings import read_frames
+from ground3d_ros.sensors.bare_clouds import BareCloud
+from ground3d_ros.sensors.recordings import open_recording
 from ground3d_ros.settings import Settings
 from ground3d_ros.types import Ground3dError
 
 
 def build_map(source: Path | str, settings: Settings, progress: bool = False) -> Snapshot:
+    recording = open_recording(source, settings)
+    if isinstance(recording, BareCloud):
+        return _snapshot_of_cloud(recording)
     mapper = Mapper(settings)
-    for frame in tqdm(read_frames(source, settings), "Mapping", unit=" frames", disable=not progress, leave=False):
+    for frame in tqdm(recording, "Mapping", unit=" frames", disable=not progress, leave=False):
         mapper.integrate(frame)
+    if mapper.fixed_camera.is_moving or mapper.fixed_camera.moves:
+        raise Ground3dError(f"The camera moves in {source}, but fixed_camera is set. A moving camera needs poses.")
     if not mapper.revision:
         raise Ground3dError(f"No frame of {source} could be fused. {mapper.problem}")
-    return mapper.snapshot()
+    snapshot = mapper.snapshot()
+    if not len(snapshot.points):
+        raise Ground3dError(
+            f"{source} shows no surface between {settings.min_depth_m:g} m and {settings.max_depth_m:g} m from the "
+            "camera. Check depth_unit_m and max_depth_m."
+        )
+    return snapshot
+
+
+def _snapshot_of_cloud(cloud: BareCloud) -> Snapshot:
+    """The points are the surface already; fusing pictures of them would only lose some."""
+    return Snapshot(
+        epoch=new_epoch(),
+        revision=1,
+        points=cloud.points,
+        colors=cloud.colors,
+        normals=cloud.normals,
+        voxel_size_m=cloud.spacing_m,
+        keyframes=dict(enumerate(cloud.views, 1)),
+        map_from_viewer=viewer_of(cloud.views[0]),
+        stamp_s=0.0,
+        seen_s=np.zeros(len(cloud.points)),
+    )

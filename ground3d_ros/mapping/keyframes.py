@@ -1,35 +1,195 @@
-"""Chooses the few frames that are worth understanding."""
+"""Chooses the few frames that are worth understanding, and retires those that the scene has outdated.
+
+Frames are counted and never timed, so that a stream gives the same keyframes at any replay rate.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
+from PIL import Image
+from scipy import ndimage
 
+from ground3d_ros.geometry.voxels import cell_keys
+from ground3d_ros.mapping.sighting import SEEN, SEEN_THROUGH, SEEN_WELL, is_pose_error, sight
+from ground3d_ros.sensors.cameras import Lens, resample
 from ground3d_ros.sensors.frame import Frame
+from ground3d_ros.types import Array
+
+SAMPLES = 4800  # points of a frame that are compared
+MAX_PIXELS = 1280 * 800
+NEW_SURFACE = 0.25  # share of the view that no keyframe shows
+NEW_SURFACE_AT_REST = 0.04  # a camera that stops is about to be asked what it faces
+NEW_LOOK = 0.45  # share that no keyframe shows from this side and this near
+REST_FRAMES = 8
+CHANGE_PERIOD = 2  # frames between looks for change
+GONE_LOOKS, APPEARED_LOOKS = 3, 6  # in a row; a passer-by does not stay for six
+CHANGE_SAMPLES = 4  # touching each other
+CHANGE_CELL_M = 0.08
+NEEDED_SHARE = 0.005  # of a keyframe that no other shows
+BLANK_MARGIN_M = 0.08  # the foot of a thing lies too near its support to be seen through
+
+
+@dataclass(eq=False)
+class _View:
+    frame: Frame
+    valid: Array  # (rows, columns) bool: the sampled pixels with depth
+    points: Array
+    gone_for: Array  # looks in a row that saw through each point
+
+    @classmethod
+    def of(cls, frame: Frame) -> "_View":
+        step = max(round(np.sqrt(frame.depth_m.size / SAMPLES)), 1)
+        valid = frame.depth_m[step // 2 :: step, step // 2 :: step] > 0
+        v, u = np.nonzero(valid)
+        points = frame.points_in_map(u * step + step // 2, v * step + step // 2)
+        return cls(frame, valid, points, np.zeros(len(points), np.int16))
+
+    def patches(self, marked: Array) -> list[Array]:
+        """The groups of marked points, as flags, in which enough touch for them to be a thing and not noise."""
+        if np.count_nonzero(marked) < CHANGE_SAMPLES:
+            return []
+        image = np.zeros_like(self.valid)
+        image[self.valid] = marked
+        labels = ndimage.label(image)[0][self.valid]
+        return [labels == label for label in 1 + np.flatnonzero(np.bincount(labels)[1:] >= CHANGE_SAMPLES)]
 
 
 class Keyframes:
-    def __init__(self, limit: int) -> None:
-        self.frames: dict[int, Frame] = {}
+    def __init__(self, limit: int, reach_m: float) -> None:
+        """Changes farther off than `reach_m` are taken for noise."""
         self.evicted = 0
-        self._limit = limit
-        self._last_id = 0
+        self._limit, self._reach_m = limit, reach_m
+        self._views: dict[int, _View] = {}
+        self._last_id = self._frames = self._frames_at_rest = 0
+        self._rest_pose = np.zeros((4, 4))
+        self._appeared_for: dict[int, int] = {}  # looks in a row, by cell
+
+    @property
+    def frames(self) -> dict[int, Frame]:
+        return {number: view.frame for number, view in self._views.items()}
 
     def consider(self, frame: Frame) -> None:
-        v, u = np.mgrid[8 : frame.camera.height : 16, 8 : frame.camera.width : 16].reshape(2, -1)
-        valid = frame.depth_m[v, u] > 0
-        points = frame.points_in_map(u[valid], v[valid])
-        rays = points - frame.map_from_camera[:3, 3]
-        rays /= np.linalg.norm(rays, axis=1, keepdims=True)
-        covered = np.zeros(len(points), bool)
-        for keyframe in self.frames.values():
-            column, row, depth_m = keyframe.project(points)
-            inside = (depth_m > 0) & (column >= 0) & (row >= 0)
-            inside &= (column < keyframe.camera.width) & (row < keyframe.camera.height)
-            measured = keyframe.depth_m[np.where(inside, row, 0).astype(int), np.where(inside, column, 0).astype(int)]
-            its_rays = points - keyframe.map_from_camera[:3, 3]
-            alike = (its_rays * rays).sum(axis=1) > 0.7 * np.linalg.norm(its_rays, axis=1)
-            covered |= inside & alike & (np.abs(measured - depth_m) < 0.05 + 0.03 * depth_m)
-        if len(points) and covered.mean() < 0.7:
-            self._last_id += 1
-            self.frames[self._last_id] = frame
-        if len(self.frames) > self._limit:
-            del self.frames[next(iter(self.frames))]
-            self.evicted += 1
+        depth_m, pose = np.require(frame.depth_m, np.float32, "CW"), np.array(frame.map_from_camera, float, order="C")
+        view = _View.of(replace(frame, depth_m=depth_m, map_from_camera=pose))
+        self._frames += 1
+        verdicts = _best_verdicts(view.points, view.frame, self._views.values())
+        wanted = self._shows_more(view, verdicts)
+        outdated: dict[int, Array] = {}
+        if self._frames % CHANGE_PERIOD == 0:
+            outdated = self._outdated_by(view.frame)
+            wanted |= self._shows_newcomer(view, verdicts)
+            wanted |= any(self._uncovers(view.frame, gone) for gone in outdated.values())
+        if wanted:
+            self._add(_own_copy(view.frame))
+        for number, gone in outdated.items():
+            self._retire(number, gone, view.frame)
+        while len(self._views) > self._limit:
+            self._evict()
+
+    def _add(self, frame: Frame) -> None:
+        self._last_id += 1
+        self._views[self._last_id] = _View.of(frame)
+
+    def _shows_more(self, view: _View, verdicts: Array) -> bool:
+        if np.abs(view.frame.map_from_camera - self._rest_pose).max() > 0.02:
+            self._rest_pose, self._frames_at_rest = view.frame.map_from_camera, 0
+        self._frames_at_rest += 1
+        if not self._views:
+            return len(verdicts) > 0
+        # Whatever stands where a keyframe saw free space is judged as a change, and has to stay a while.
+        judged = max(len(verdicts), view.valid.size / 4)
+        unseen, through, poorly, _ = np.bincount(verdicts, minlength=4) / judged
+        least = NEW_SURFACE_AT_REST if self._frames_at_rest == REST_FRAMES else NEW_SURFACE
+        return bool(unseen > least or unseen + poorly > NEW_LOOK * (1 - through) > 0)
+
+    def _shows_newcomer(self, view: _View, verdicts: Array) -> bool:
+        new = np.flatnonzero(verdicts == SEEN_THROUGH)
+        new = new[self._in_reach(view.points[new], view.frame)]
+        cells = cell_keys(view.points[new], CHANGE_CELL_M).tolist()
+        self._appeared_for = {cell: self._appeared_for.get(cell, 0) + 1 for cell in cells}
+        stayed = np.zeros(len(verdicts), bool)
+        stayed[new] = [self._appeared_for[cell] >= APPEARED_LOOKS for cell in cells]
+        return 2 * np.count_nonzero(stayed) > len(new) and bool(view.patches(stayed))
+
+    def _in_reach(self, points: Array, frame: Frame) -> Array:
+        return np.asarray(np.linalg.norm(points - frame.map_from_camera[:3, 3], axis=1) < self._reach_m)
+
+    def _outdated_by(self, frame: Frame) -> dict[int, Array]:
+        """The keyframes that show something that has gone, each with the points where it was."""
+        witness, outdated = _with_open_space(frame), {}
+        for number, view in self._views.items():
+            verdicts = sight(witness, view.points, view.frame)
+            view.gone_for[verdicts >= SEEN] = 0
+            if (through := verdicts == SEEN_THROUGH).any():
+                through[through] = self._in_reach(view.points[through], frame)
+                view.gone_for[through] = np.minimum(view.gone_for[through] + 1, GONE_LOOKS)
+                for patch in view.patches(through & (view.gone_for >= GONE_LOOKS)):
+                    if is_pose_error(witness, view.points[patch], view.points, view.frame):
+                        view.gone_for[patch] = 0
+                    else:
+                        outdated[number] = np.vstack([outdated.get(number, view.points[:0]), view.points[patch]])
+        return outdated
+
+    def _uncovers(self, frame: Frame, gone: Array) -> bool:
+        """Whether what lies behind the vanished points is news."""
+        u, v, _ = frame.project(gone)
+        u, v = np.clip(np.rint([u, v]).T, 0, [frame.camera.width - 1, frame.camera.height - 1]).astype(int).T
+        behind = frame.points_in_map(u, v)[frame.depth_m[v, u] > 0]
+        return not len(behind) or bool(np.mean(_best_verdicts(behind, frame, self._views.values()) < SEEN) > 0.2)
+
+    def _retire(self, number: int, gone: Array, frame: Frame) -> None:
+        """Drop an outdated keyframe. What only it shows is kept as a new one, with the vanished part blanked."""
+        rest = _blanked(self._views.pop(number).frame, gone, _with_open_space(frame))
+        if _own_share(_View.of(rest), self._views.values(), SEEN) > NEEDED_SHARE:
+            self._add(rest)
+
+    def _evict(self) -> None:
+        def need(number: int, verdict: int) -> float:
+            others = (view for other, view in self._views.items() if other != number)
+            return _own_share(self._views[number], others, verdict, step=7)
+
+        number = min(list(self._views)[:-1], key=lambda number: need(number, SEEN_WELL))
+        self.evicted += need(number, SEEN) > NEEDED_SHARE
+        del self._views[number]
+
+
+def _best_verdicts(points: Array, measured_by: Frame, views: Iterable[_View]) -> Array:
+    verdicts = np.zeros(len(points), np.uint8)
+    for view in reversed(list(views)):
+        if sight(view.frame, points, measured_by, verdicts).min(initial=SEEN_WELL) == SEEN_WELL:
+            break
+    return verdicts
+
+
+def _own_share(view: _View, others: Iterable[_View], verdict: int, step: int = 1) -> float:
+    """The share of the view for which no other reaches this verdict."""
+    verdicts = _best_verdicts(view.points[::step].copy(), view.frame, others)
+    return float(np.count_nonzero(verdicts < verdict) * step / view.valid.size)
+
+
+def _with_open_space(frame: Frame) -> Frame:
+    return frame if frame.open_space is None else replace(frame, depth_m=frame.free_depth_m())
+
+
+def _own_copy(frame: Frame) -> Frame:
+    """Safe from a caller that reuses its arrays, and of bounded size."""
+    scale = min(np.sqrt(MAX_PIXELS / frame.depth_m.size), 1)
+    lens = Lens(frame.camera)
+    camera = lens.resized(round(frame.camera.width * scale), round(frame.camera.height * scale)).pinhole
+    color = np.array(Image.fromarray(frame.color).resize((camera.width, camera.height), Image.Resampling.BOX))
+    return Frame(color, resample(frame.depth_m, lens, camera).copy(), camera, frame.map_from_camera, frame.stamp_s)
+
+
+def _blanked(keyframe: Frame, gone: Array, witness: Frame) -> Frame:
+    """Without the regions that the witness sees through and that hold the `gone` points."""
+    v, u = np.nonzero(keyframe.depth_m)
+    through = np.zeros(keyframe.depth_m.shape, bool)
+    through[v, u] = sight(witness, keyframe.points_in_map(u, v), keyframe) == SEEN_THROUGH
+    regions = ndimage.label(through)[0]
+    u, v, depth_m = keyframe.project(gone)
+    blank = through & np.isin(regions, regions[np.rint(v).astype(int), np.rint(u).astype(int)])
+    margin = int(BLANK_MARGIN_M * keyframe.camera.fx / np.median(depth_m))
+    blank = ndimage.maximum_filter(blank, 2 * margin + 1)
+    color = np.where(blank[..., None], np.uint8(128), keyframe.color)
+    return replace(keyframe, color=color, depth_m=np.where(blank, np.float32(0), keyframe.depth_m))

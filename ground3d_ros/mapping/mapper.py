@@ -38,7 +38,7 @@ class Mapper:
             self.revision = 0
             self.problem = ""  # why the last frame was refused
             self._volume = Volume(self._settings)
-            self._keyframes = Keyframes(self._settings.max_keyframes)
+            self._keyframes = Keyframes(self._settings.max_keyframes, self._settings.max_depth_m)
             self._keyframe_revisions: dict[int, int] = {}
             self._surface = Surface()
             self._history: list[tuple[int, Array]] = [(0, self._surface.keys)]  # revision, blocks changed up to it

@@ -11,7 +11,6 @@ from ground3d_ros.types import Array
 
 BYTES_PER_BLOCK = 8 * VOXELS
 VOXEL_INDICES = np.indices((SIDE,) * 3).reshape(3, -1).astype(float)
-OPEN_SPACE_M = 1e4
 
 
 class Volume:
@@ -57,7 +56,7 @@ class Volume:
             self._found = tuple(np.concatenate([array, array]) for array in self._found)
 
     def _pack(self, frame: Frame, per_m: float) -> None:
-        depth_m = frame.depth_m if frame.open_space is None else np.where(frame.open_space, OPEN_SPACE_M, frame.depth_m)
+        depth_m = frame.free_depth_m()
         if self._depth.shape != depth_m.shape:
             self._depth, self._shade = np.empty(depth_m.shape, np.float32), np.empty(depth_m.shape, np.uint32)
         # One layout for every frame, so that the kernel is compiled once.

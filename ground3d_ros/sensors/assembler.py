@@ -11,6 +11,7 @@ import numpy as np
 from ground3d_ros.sensors.cameras import Lens, lens_of, resample
 from ground3d_ros.sensors.cloud_views import camera_view
 from ground3d_ros.sensors.clouds import decode_cloud
+from ground3d_ros.sensors.fixed_camera import FIXED_HINT
 from ground3d_ros.sensors.frame import Frame
 from ground3d_ros.sensors.images import decode_color, decode_depth
 from ground3d_ros.sensors.splatting import register
@@ -39,7 +40,6 @@ STREAMS = {
 ALIGN_HINT = (
     "Or have the driver register it: align_depth.enable:=true on a RealSense, depth_registration:=true on an Orbbec."
 )
-FIXED_HINT = "If the camera never moves, set fixed_camera:=true (--fixed-camera on the command line)."
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,6 +185,7 @@ class FrameAssembler:
         if abs(offset_s) <= self._settings.max_stamp_offset_s:
             return color
         if self._since_frame["color"]:
+            offset_s = min(abs(one.stamp_s - other.stamp_s) for one in self._queues["depth"] for other in colors)
             advice = "Turn on the driver's synchronisation, or for a still scene raise max_stamp_offset_s."
             self._failure = (
                 f"Colour and depth are stamped {abs(offset_s):.3f} s apart, and pairs need "

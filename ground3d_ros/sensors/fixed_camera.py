@@ -13,6 +13,7 @@ TILES, TILE_SIDE = (6, 8), 20
 TEXTURED = 1.5  # grey levels from pixel to pixel; sensor noise stays under it at this size
 LEAST_STILL_SHARE = 0.4  # the rest of the view may be things that move
 SETTLING_FRAMES = 15
+FIXED_HINT = "If the camera never moves, set fixed_camera:=true (--fixed-camera on the command line)."
 
 
 def levelled(frame: Frame) -> Frame:
@@ -60,6 +61,8 @@ class _Glimpse:
         grey = np.asarray(Image.fromarray(frame.color).convert("L").resize(size, Image.Resampling.BOX), np.float32)
         self._edges = np.hstack([_tiled(slope) for slope in np.gradient(grey)])
         self._depth_m = _tiled(np.asarray(Image.fromarray(frame.depth_m).resize(size, Image.Resampling.NEAREST)))
+        nearest_m = np.where(self._depth_m > 0, self._depth_m, np.inf).min(axis=1)
+        self._stepped = self._depth_m.max(axis=1) > 1.25 * nearest_m
 
     def matches(self, other: "_Glimpse") -> bool:
         both = (self._depth_m > 0) & (other._depth_m > 0)
@@ -67,7 +70,9 @@ class _Glimpse:
         ours, theirs = (np.sqrt(np.mean(each._edges**2, axis=1)) for each in (self, other))
         textured = np.minimum(ours, theirs) > TEXTURED
         alike = np.mean(self._edges * other._edges, axis=1) > 0.7 * ours * theirs
-        if textured.sum() >= 6 and alike[textured].mean() < LEAST_STILL_SHARE:
+        stepped = self._stepped & other._stepped
+        votes = np.concatenate([alike[textured], (agree.sum(axis=1) > 0.85 * both.sum(axis=1))[stepped]])
+        if len(votes) >= 4 and votes.mean() < LEAST_STILL_SHARE:
             return False
         return bool(agree.sum() >= LEAST_STILL_SHARE * both.sum())
 

@@ -33,6 +33,10 @@ class Frame:
     open_space: Array | None = None  # (H, W) bool: the camera says that nothing lies within its range here
     up_is_estimated: bool = False  # the pose came from a plane in view
 
+    def free_depth_m(self) -> Array:
+        """How far each ray is known to be free: the depth, or a very long way into open space."""
+        return self.depth_m if self.open_space is None else np.where(self.open_space, np.float32(1e4), self.depth_m)
+
     def points_in_map(self, u: Array, v: Array) -> Array:
         """The surface points, as float32, at these pixel columns and rows."""
         in_camera = self.camera.back_project(u, v, self.depth_m[v, u])

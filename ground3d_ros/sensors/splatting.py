@@ -44,7 +44,7 @@ def _draw(points: Array, sides_m: Array, pose: Array, lens: Array, depth_m: Arra
         radius = min(max(0.5 * sides_m[index] / z * lens[0], 0.5), MAX_RADIUS)
         if not (-radius < u < width + radius and -radius < v < height + radius):
             continue
-        same_surface_m = 1.5 * sides_m[index]
+        same_surface_m = 0.25 * sides_m[index]
         for row in range(max(math.ceil(v - radius), 0), min(math.floor(v + radius) + 1, height)):
             for column in range(max(math.ceil(u - radius), 0), min(math.floor(u + radius) + 1, width)):
                 off = (row - v) ** 2 + (column - u) ** 2

@@ -1,0 +1,91 @@
+"""What one frame says about points that another one measured."""
+
+import itertools
+import math
+
+import numpy as np
+
+from ground3d_ros.mapping.blocks import kernel
+from ground3d_ros.sensors.frame import Frame
+from ground3d_ros.types import Array
+
+# In rising order, so that the best of several frames is the maximum.
+UNSEEN, SEEN_THROUGH, SEEN, SEEN_WELL = range(4)
+
+SAME_DIRECTION = math.cos(math.radians(45))
+CLOSER = 2.0  # a look with this many times the pixels across a thing is a new look
+POSE_SLACK_M, POSE_SLACK_RAD = 0.015, 0.012
+DEPTH_SLACK_M, DEPTH_SLACK_PER_M2 = 0.03, 0.012  # depth noise grows with the square of the range
+POSE_ERRORS = (0.02, 0.04)  # of the range, between two places of a camera
+SURROUNDINGS_M = 0.25
+DIRECTIONS = np.array([step for step in itertools.product((-1, 0, 1), repeat=3) if any(step)], np.float32)
+
+
+def sight(frame: Frame, points: Array, measured_by: Frame, verdicts: Array | None = None) -> Array:
+    """Raise each point's verdict to what `frame` makes of it. SEEN_WELL is about as well as `measured_by` saw it."""
+    verdicts = np.zeros(len(points), np.uint8) if verdicts is None else verdicts
+    camera = frame.camera
+    lens = np.array([camera.fx, camera.fy, camera.cx, camera.cy], float)
+    eye, sharpness = measured_by.map_from_camera[:3, 3].copy(), camera.fx / measured_by.camera.fx
+    _sight(points, frame.depth_m, lens, frame.map_from_camera, eye, sharpness, verdicts)
+    return verdicts
+
+
+def is_pose_error(frame: Frame, patch: Array, points: Array, measured_by: Frame) -> bool:
+    """Whether a small shift explains why `frame` sees through this patch of the points, and suits those around it."""
+    if np.abs(frame.map_from_camera - measured_by.map_from_camera).max() < 0.01:
+        return False
+    low, high = patch.min(axis=0) - SURROUNDINGS_M, patch.max(axis=0) + SURROUNDINGS_M
+    around = points[((points > low) & (points < high)).all(axis=1)]
+    around, patch = (each[:: 1 + len(each) // 200] for each in (around, patch))
+    range_m = float(np.linalg.norm(patch.mean(axis=0) - frame.map_from_camera[:3, 3]))
+    shifts = np.vstack([DIRECTIONS[:1] * 0, *(DIRECTIONS * error * range_m for error in POSE_ERRORS)])
+    of_patch, of_around = (
+        sight(frame, (each + shifts[:, None]).reshape(-1, 3), measured_by).reshape(len(shifts), -1)
+        for each in (patch, around)
+    )
+    agreeing = (of_around >= SEEN).sum(axis=1)
+    return bool((((of_patch >= SEEN).mean(axis=1) > 0.7) & (agreeing > agreeing[0])).any())
+
+
+@kernel
+def _sight(
+    points: Array, depth_m: Array, lens: Array, pose: Array, eye: Array, sharpness: float, verdicts: Array
+) -> None:
+    height, width = depth_m.shape
+    for n in range(len(points)):
+        if verdicts[n] == SEEN_WELL:
+            continue
+        dx, dy, dz = points[n, 0] - pose[0, 3], points[n, 1] - pose[1, 3], points[n, 2] - pose[2, 3]
+        z = pose[0, 2] * dx + pose[1, 2] * dy + pose[2, 2] * dz
+        if z < 0.05:
+            continue
+        u = (pose[0, 0] * dx + pose[1, 0] * dy + pose[2, 0] * dz) / z * lens[0] + lens[2] + 0.5
+        v = (pose[0, 1] * dx + pose[1, 1] * dy + pose[2, 1] * dz) / z * lens[1] + lens[3] + 0.5
+        if not (0 <= u < width and 0 <= v < height):
+            continue
+        ex, ey, ez = points[n, 0] - eye[0], points[n, 1] - eye[1], points[n, 2] - eye[2]
+        range_m2, other_range_m2 = dx * dx + dy * dy + dz * dz, ex * ex + ey * ey + ez * ez
+        slack_m = DEPTH_SLACK_M + DEPTH_SLACK_PER_M2 * max(range_m2, other_range_m2)
+        verdict = SEEN
+        if abs(depth_m[int(v), int(u)] - z) > slack_m:
+            verdict = _around(depth_m, u, v, z, slack_m, (POSE_SLACK_M / z + POSE_SLACK_RAD) * lens[0])
+        if verdict == SEEN and range_m2 < other_range_m2 * (CLOSER * sharpness) ** 2:
+            verdict += dx * ex + dy * ey + dz * ez > SAME_DIRECTION * math.sqrt(range_m2 * other_range_m2)
+        verdicts[n] = max(verdicts[n], verdict)
+
+
+@kernel
+def _around(depth_m: Array, u: float, v: float, z: float, slack_m: float, radius: float) -> int:
+    """The verdict of the pixels on which the point might lie, since poses are a little off."""
+    height, width = depth_m.shape
+    beyond = before = 0
+    for down in range(-2, 3):
+        for across in range(-2, 3):
+            row, column = v + down * radius / 2, u + across * radius / 2
+            measured = depth_m[int(row), int(column)] if 0 <= row < height and 0 <= column < width else 0.0
+            if measured > 0 and abs(measured - z) <= slack_m:
+                return SEEN
+            beyond += measured > z
+            before += 0 < measured < z
+    return SEEN_THROUGH if beyond >= 22 and not before else UNSEEN
