@@ -39,7 +39,7 @@ def planned(question: str, wanted: str) -> Case:
 
 
 def labelled(path: Path) -> list[Case]:
-    lines = [line for line in path.read_text().splitlines() if line and not line.startswith("#")]
+    lines = [line for line in path.read_text(encoding="utf-8").splitlines() if line and not line.startswith("#")]
     return [planned(*line.split(" => ")) for line in lines]
 
 
@@ -47,8 +47,11 @@ def _singular(name: str) -> str:
     return " ".join(map(singular, name.split()))
 
 
-def described(question: str, name: str) -> Case | None:
-    """Right if the target's noun ends in the class name, or is its end: "office chair" and "chair" agree."""
+def described(question: str, name: str, exact: bool) -> Case | None:
+    """Right if the target's noun ends in the class name, or is its end: "office chair" and "chair" agree.
+
+    With `exact` the two must be the same but for number and spaces.
+    """
     name = name.replace("_", " ")
     if name not in question.lower():
         return None
@@ -57,7 +60,7 @@ def described(question: str, name: str) -> Case | None:
         if plan.intent is not Intent.FIND or len(plan.targets) != 1 or not plan.targets[0].noun:
             return False
         found, wanted = (_singular(noun).replace(" ", "") for noun in (plan.targets[0].noun, name))
-        return found.endswith(wanted) or wanted.endswith(found)
+        return found == wanted if exact else found.endswith(wanted) or wanted.endswith(found)
 
     return Case(question, is_right, name)
 
@@ -94,9 +97,13 @@ def sets(folder: Path) -> Iterator[tuple[str, list[Case | None]]]:
             else json.loads(path.read_text())
         )
 
-    yield "scanrefer noun", [described(row["description"], row["object_name"]) for row in rows("scanrefer", "*.json")]
-    for name in ("nr3d", "sr3d"):
-        yield f"{name} noun", [described(row["utterance"], row["instance_type"]) for row in rows(name, "*.csv")]
+    for name, pattern, words, label in (
+        ("scanrefer", "*.json", "description", "object_name"),
+        ("nr3d", "*.csv", "utterance", "instance_type"),
+        ("sr3d", "*.csv", "utterance", "instance_type"),
+    ):
+        for measure, exact in (("noun", False), ("exact name", True)):
+            yield f"{name} {measure}", [described(row[words], row[label], exact) for row in rows(name, pattern)]
     vsi = rows("vsibench", "*.json")
     yield "vsibench plan", [measured(row) for row in vsi]
     yield "vsibench others taken", [None if measured(row) else Case(row["problem"], bool) for row in vsi]

@@ -77,6 +77,8 @@ def _check(clause: Clause, previous: Clause | None, plan: Plan | None) -> None:
             raise refusal(f"{text(previous.span)} {words}")  # "can" was taken for a tin
         if clause.runs_on and things.is_abstract(first) and not _has_verb(previous):  # "the chair price"
             raise refusal(words)
+        if follows_question and words in _LINKS:  # "what is the shelf made from" asks for what would come next
+            raise refusal(f"{text(previous.span) if previous else ''} {words}")
         if clause.is_asked and not (plan and is_modifier):
             raise refusal(words)
 

@@ -126,5 +126,10 @@ def is_room(noun: str) -> bool:
     return head(noun) in ROOMS or (head(noun) in SCENE and noun not in EVERYDAY and head(noun) != "place")
 
 
+def is_region(noun: str) -> bool:
+    """Whether it names a place on something, as "left corner" does. A "table top" is a thing."""
+    return head(noun) in REGIONS and not noun.endswith(" top")
+
+
 def is_abstract(noun: str) -> bool:
     return head(noun) in ABSTRACT and noun not in EVERYDAY and noun.replace(" ", "") not in EVERYDAY

@@ -98,6 +98,7 @@ def _grammar_words() -> frozenset[str]:
 def tokenize(text: str) -> list[Token]:
     text = unicodedata.normalize("NFKC", re.sub("[\u2018\u2019`\u00b4]", "'", text)).casefold()
     text = "".join(letter for letter in text if unicodedata.category(letter) != "Cf")
+    text = re.sub(r"\b(\d+)'(?!s)", r"\1 ft ", re.sub(r'\b(\d+)["\u201d]', r"\1 inches ", text))
     tokens: list[Token] = []
     paused = False
     for piece in _PIECES.finditer(re.sub(r"\(e?s\)", "", text)):

@@ -8,7 +8,10 @@ from ground3d_ros.language.plan import Intent, Plan, Reference, Target
 from ground3d_ros.language.rules.words import define, rule
 
 _NOT_TAKEN = things.PICTURES | things.name_set("seat step shower bath walk turn rest scan video screenshot")
-define("Take", "pick up | grab | grasp | take | lift [up] | (fetch | bring | get) [me | us] | (hand | pass) (me | us)")
+define(
+    "Take",
+    "pick up | grab [me | us] | grasp | take | lift [up] | (fetch | bring | get) [me | us] | (hand | pass) (me | us)",
+)
 define(
     "Take",
     """retrieve | collect | grip | take hold of | get hold of | hold | give~0.5 (me | us) | hand over | raise | snatch
@@ -38,7 +41,7 @@ define("Travel", "make your way")
 
 @rule(
     "Question",
-    "Travel [over | up | back | straight | closer | close | next] (to | toward | towards | near) Thing:it",
+    "Travel [over [there] | up | back | straight | closer | close | next] (to | toward | towards | near) Thing:it",
     "(approach | head for | (take | lead | guide | bring) (me | us) to) Thing:it",
     "[go] (stand | park | wait | stop) (by | near | beside | next to | at) Thing:it",
     "Travel to where Thing:it Be",

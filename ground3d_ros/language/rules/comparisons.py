@@ -62,11 +62,19 @@ def _nearer_to_which(rank: Rank, a: Target, b: Target, anchor: Target = VIEWER) 
     return _choose((a, b), measured_from(rank, anchor)) if rank.by is Quantity.DISTANCE else None
 
 
-@rule("Question", "Which First:rank", "which [one] of Thing:group First:rank", cost=0.2)
+@rule(
+    "Question",
+    "Which First:rank",
+    "which [one] of Thing:group First:rank",
+    "(of | out of | among) Thing:group Which First:rank",
+    cost=0.2,
+)
 def _choose_among(rank: Rank, span: Span, group: Target | None = None) -> Plan | None:
     if group and not group.plural:
         return None
-    if "what" in span[0].readings and not group:  # "what is closest to the door?" asks for a name
+    if not group and (
+        "what" in span[0].readings or span[1].text in ("object", "thing", "item")
+    ):  # "what is closest to the door?" asks for a name
         return None if span[-1].text in ("left", "right", "side") else Plan(Intent.IDENTIFY, (Target(rank=rank),))
     return Plan(Intent.FIND, (described(one_of(group) if group else ONE, ranked(rank, span)),))
 
@@ -156,7 +164,7 @@ def _either_side(a: Target, b: Target) -> Plan | None:
 
 
 define("Room", "[enough | sufficient | any] (room | space | clearance)")
-define("Fit", "fit | go | squeeze | slide | pass")
+define("Fit", "fit | stand~0.5 | go | squeeze | slide | pass")
 
 
 @rule(
@@ -186,3 +194,8 @@ def _fits(a: Target, where: Detail) -> Plan | None:
 )
 def _big_enough(a: Target, b: Target) -> Plan:
     return Plan(Intent.FITS, (a,), constraint=Constraint(resting(b), (b,)))
+
+
+rule("Question", "Be the Gap between Anchor:b and Anchor:c (big | large | wide) enough (for | to fit) Thing:a")(
+    lambda a, b, c: _fits(a, related(Relation.BETWEEN, b, c))
+)

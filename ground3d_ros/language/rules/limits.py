@@ -43,7 +43,7 @@ rule(
 )(lambda a, length, sides: _side_exceeds(a, True, length, sides))
 
 
-@rule("Question", "Whether:a Degree:rank than Length:length [(from | to) Point:b]")
+@rule("Question", "Whether:a Degree:rank than Length:length [away] [(from | to | above | off) Point:b]", cost=-0.5)
 def _more_than(a: Target, rank: Rank, length: Length, span: Span, b: Target | None = None) -> Plan | None:
     if not isinstance(rank.by, Quantity) or (b and rank.by not in (Quantity.DISTANCE, Quantity.ELEVATION)):
         return None

@@ -59,7 +59,8 @@ define(
 )
 define(
     "Gap",
-    "[shortest | minimum | closest | smallest | straight line | direct] (distance | gap | clearance | separation | spacing | range)",
+    """[shortest | minimum | closest | smallest | straight line | direct]
+    (distance | gap | clearance | separation | spacing | range)""",
 )
 define("Gap", "[amount of] [free | empty] (space | room) | opening", cost=0.3)
 define("OffFloor", "[up] (above | off [of] | from | over) Floor")
@@ -143,9 +144,10 @@ rule(
 define("WhatIs", "(what | which~1) (Be | about) | how about | how (much | big | large | wide | long | far | great) Be")
 define("Report", "(give | tell | show | get | read) [me | us] | [i | we] (need | want | would like) [to know]")
 define("Report", "measure | estimate | calculate | compute | determine | report | find [out] | check | work out")
+define("Report", "[WhatIs | give me] (your | an) [best] (estimate | guess) (of | for)")
 define(
     "Report",
-    "[WhatIs | give me] (your | an) [best] (estimate | guess) (of | for) | i am (curious about | interested in)",
+    "i am (curious about | interested in)",
 )
 define("Report", "output | provide | state | return | [do] you know | know | have | take")
 alias(

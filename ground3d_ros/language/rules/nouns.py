@@ -49,12 +49,11 @@ rule("Look", "Position:rank", "[much | very] Degree:rank")(lambda rank, span: ra
 rule("Looks", "Look:first [[and] Looks:rest]")(added)
 
 alias("Head", "Name:it", "Generic:it")
-alias("Head", "(kind | sort | type) of Nominal:it")
 alias("Head", "Name:it part", cost=-0.2)
 define("Head", "one", ONE, cost=0.2)
 define("Head", "ones", replace(ONE, plural=True))
-rule("Head", "(pair | set | piece | pieces) of Nominal:it", cost=-0.2)(lambda it: replace(it, plural=False))
-alias("Head", "(pairs | sets | lot | lots | couple | bunch | group | row | cluster) of Nominal:it", cost=-0.2)
+rule("Head", "(pair | piece | pieces) of Nominal:it", cost=-0.2)(lambda it: replace(it, plural=False))
+alias("Head", "(pairs | set | sets | lot | lots | couple | bunch | group | row | cluster) of Nominal:it", cost=-0.2)
 
 
 @rule("Head", "Name:whole of [a | an] [Adjective | Color] Name", cost=0.2)
@@ -74,7 +73,9 @@ rule("Nominal", "[Adjuncts:looks] Head:head")(lambda head, looks=NOTHING: descri
 
 
 alias("Simple", "(the | my | your | our | his | her) Nominal:it")
-rule("Simple", "(a | an | any | some | at least one) Nominal:it")(lambda it: replace(it, any_one=True))
+rule("Simple", "(a | an | (any | some) [(kind | sort | type) of] | at least one) Nominal:it")(
+    lambda it: replace(it, any_one=True)
+)
 rule("Simple", "(another | (any | some) (other | more)) Nominal:it")(
     lambda it: replace(it, reference=Reference.OTHER, any_one=True)
 )
@@ -94,7 +95,10 @@ rule("Simple", "(this | that | these | those) [Numeral] Nominal:it")(lambda it: 
 rule(
     "Simple", "(the | all | all the) (Numeral | several) Nominal:it", "(several | many | multiple | a few) Nominal:it"
 )(lambda it: it if it.plural else None)
-rule("Simple", "(its | their | it 's) Nominal:it")(lambda it: replace(it, part_of=IT))
+rule("Simple", "(its | their | it 's) Nominal:it")(lambda it: None if it.noun == "part" else replace(it, part_of=IT))
+rule("Simple", "number Numeral:place")(
+    lambda place: replace(ONE, rank=Rank(Axis.LISTED, place=int(place))) if place % 1 == 0 else None
+)
 define("Simple", "it", IT)
 define("Simple", "this | that", IT, cost=0.6)
 define("Simple", "them | they | these | those | both | (the | these | those) two", replace(IT, plural=True), 0.4)
@@ -182,6 +186,8 @@ def _thing(base: Target, mods: Detail = NOTHING) -> Reading:
 
 @rule("Thing", "Base:part of Thing:whole [Mods:mods~0.3]", cost=0.3)
 def _part_of(part: Target, whole: Target, span: Span, mods: Detail = NOTHING) -> Target | None:
+    if part.noun == "part":  # says that parts are meant, but not which
+        return None
     if not part.noun or not (whole.noun or whole.reference or whole.kinds):
         return None
     if part.rank and whole.plural and whole.noun in ("", part.noun):  # "the taller chair of the two"

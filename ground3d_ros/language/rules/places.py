@@ -71,7 +71,7 @@ def _place(relation: Relation, anchor: Target, span: Span) -> Detail | Reading |
             return NOTHING
     if things.is_room(anchor.noun):
         return unchecked(span)
-    if things.head(anchor.noun) in things.REGIONS:
+    if things.is_region(anchor.noun):
         whole = anchor.part_of
         return Reading(
             0.5,
@@ -89,7 +89,7 @@ def _is_idiom(anchor: Target) -> bool:
 
 @rule("Place", "Preposition:relation Anchor:first and Anchor:second", cost=0.4)
 def _two_places(relation: Relation, first: Target, second: Target) -> Reading | None:
-    if any(things.is_room(anchor.noun) or things.head(anchor.noun) in things.REGIONS for anchor in (first, second)):
+    if any(things.is_room(anchor.noun) or things.is_region(anchor.noun) for anchor in (first, second)):
         return None
     return Reading(0.6 * (relation in (Relation.ON, Relation.IN)), related(relation, first) + related(relation, second))
 
@@ -143,7 +143,7 @@ rule("Order", "Degree:rank in Extent:sides")(
 )
 
 
-@rule("Order", "[much | a bit | a lot] Degree:rank (to | from) Anchor:anchor", "Degree:rank Anchor:anchor~0.8")
+@rule("Order", "[much | a bit | a lot] Degree:rank [one] (to | from) Anchor:anchor", "Degree:rank Anchor:anchor~0.8")
 def _order_from(rank: Rank, anchor: Target, span: Span) -> Rank | None:
     if rank.by is not Quantity.DISTANCE or things.is_room(anchor.noun):
         return None
@@ -179,13 +179,16 @@ define("ToItself", "above", Relation.ABOVE)
 define("ToItself", "in front", Relation.IN_FRONT_OF)
 
 
-@rule("Had", "Base:it [[Posed] ToItself:where] [and Had:rest]")
-def _had(it: Target, span: Span, where: Relation | None = None, rest: Detail = NOTHING) -> Reading | None:
+rule("Had", "Having:first [(and | but) Had:rest]")(added)
+
+
+@rule("Having", "Base:it [[Posed] ToItself:where]")
+def _had(it: Target, span: Span, where: Relation | None = None) -> Reading | None:
     """What follows "with" or "has": a part, a load, or a neighbour as in "with a lamp behind it"."""
     if things.is_room(it.noun) or it.reference or it.part_of == IT:
         return None
     relation = CONVERSE[where] if where else Relation.HOLDING
-    return Reading(-0.3 if where and text(span).endswith((" it", " them")) else 0.3, related(relation, it) + rest)
+    return Reading(-0.3 if where and text(span).endswith((" it", " them")) else 0.3, related(relation, it))
 
 
 def _negated(detail: Detail, span: Span) -> Detail | None:
@@ -196,7 +199,8 @@ def _negated(detail: Detail, span: Span) -> Detail | None:
 
 
 alias("Place", "(with | having | holding | containing | supporting) Had:it")
-rule("Place", "(without | with no) Had:detail")(_negated)
+rule("Having", "no Having:detail")(_negated)
+rule("Place", "without Having:detail")(_negated)
 rule("Place", "with nothing (on | in) Itself")(lambda span: _negated(related(Relation.HOLDING, Target()), span))
 alias("Located", "[[Adverb~0.5] Posed [up | down]] Place:it")
 rule("Located", "not [Posed] Place:detail")(_negated)
@@ -205,12 +209,13 @@ rule("Located", "made (of | from | out of) Material:word")(lambda word: Detail(a
 alias("Mod", "Located:it", "(that | which) Does:it")
 rule("Mods", "Mod:first [[and | but] Mods:rest~0.3]")(added)
 
-alias("Quality", "Located:it", "Looks:it~0.2 [in (Colour | shape | size)]")
+alias("Quality", "Located:it")
+rule("Quality", "Looks:it [in (Colour | shape | size)]", cost=0.2)(lambda it: None if it.orderings else it)
 rule("Qualities", "Quality:first [[and | but] Qualities:rest~0.3]")(added)
 alias("Verb", "(Be | can be) Qualities:it", "(has | have | has got | holds | contains) Had:it", "looks Looks:it")
 rule("Verb", "Poses [up] Place:first [[and] Mods:rest~0.3]", cost=0.3)(added)
 rule("Verb", "(surround | surrounds | touch | touches | adjoins) Anchor:it")(lambda it: related(Relation.NEAR, it))
-rule("Verb", "((has | have) no | (does | do) not have) Had:detail")(_negated)
+rule("Verb", "(does | do) not have Having:detail")(_negated)
 rule("Does", "Verb:first [(and | but) Does:rest]")(added)
 
 

@@ -30,6 +30,11 @@ def _purpose(
 
 
 alias("Patient", "Base:it", "Thing:it~0.5")
+define("Patient", "the time", Target("time"))
+define("Patient", "(my | your) appearance", Target("appearance"))
+define("Patient", "[some] music", Target("music"))
+define("Patient", "a nap", Target("nap"))
+define("Patient", "[my] email", Target("email"))
 
 
 def _serving(purpose: Purpose, mods: Detail = NOTHING) -> Target | None:
@@ -57,7 +62,7 @@ define(
     "Something", "something | anything | [a | an | the | any | some] (Generic | device | tool | appliance | surface)"
 )
 define("Somewhere", "somewhere | anywhere | someplace | [a | the | any] [good] (place | spot)")
-define("Usable", "Be [used | meant | good | made | designed | useful | suitable] (for | to) | can be used (for | to)")
+define("Usable", "Be [used | meant | good | made | designed | useful | suitable] (for | to) | Can be used (for | to)")
 define("Usable", "(lets | helps | allows) Person [to] | (lets | helps | allows) (me | us) [to] | Can help [me]")
 alias(
     "ForPurpose",
@@ -75,6 +80,8 @@ def _at_a_place(purpose: Purpose, mods: Detail = NOTHING) -> Target | None:
         purpose = replace(purpose, particles=("on",))
     elif purpose.verb == "read":
         purpose = Purpose("sit")
+    elif purpose.verb == "hold":
+        return _part_for(purpose, purpose.patient or IT)
     return _serving(purpose, mods)
 
 

@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 from ground3d_ros.language import things
-from ground3d_ros.language.details import CONVERSE, IT, NOTHING, ONE, Detail, Span, described, related, resting
+from ground3d_ros.language.details import CONVERSE, IT, NOTHING, ONE, Detail, Span, described, ranked, related, resting
 from ground3d_ros.language.plan import Intent, Plan, Reference, Relation, Target
-from ground3d_ros.language.rules.nouns import one_of
+from ground3d_ros.language.rules.nouns import measured_from, one_of
 from ground3d_ros.language.rules.places import has_count
 from ground3d_ros.language.rules.words import alias, define, rule
+from ground3d_ros.types import Quantity
 
 Targets = tuple[Target, ...]
 EVERYTHING = Target(plural=True)
@@ -64,6 +65,11 @@ def find(targets: Targets) -> Plan:
 rule("Question", "where [in | on] Anchor:room IsThings:targets", cost=0.5)(
     lambda room, targets: find(targets) if room.noun in things.SCENE else None
 )
+rule("Question", "AndList:targets", cost=2.5)(
+    lambda targets, span: (
+        find(targets) if span[0].text == "the" and all(one.noun and not one.rank for one in targets) else None
+    )
+)
 rule("Question", "where Be Thing:it Posed Mods:mods", cost=0.5)(lambda it, mods: find((described(it, mods),)))
 rule("Question", "(what | how) about Things:targets", "and [for | of] Things:targets", "same for Things:targets")(
     lambda targets: Plan(Intent.FIND, targets, follows_up=True)
@@ -81,6 +87,9 @@ def _stranded(thing: Target, relation: Relation) -> Detail:
 
 rule("Asked", "((does | do) Thing:thing have | has Thing:thing got) [Posed] Preposition:relation Itself")(
     lambda thing, relation: related(relation, thing)
+)
+rule("Asked", "Be Thing:thing [Situated] Degree:rank (to | from)")(
+    lambda thing, rank, span: ranked(measured_from(rank, thing), span) if rank.by is Quantity.DISTANCE else None
 )
 rule("Asked", "(does | do) Thing:thing (contain | hold)")(
     lambda thing: NOTHING if thing.noun in things.SCENE else related(resting(thing), thing)

@@ -74,7 +74,7 @@ define(
 )
 rule(
     "Clause",
-    "[answer | give (it | the answer) | (what | how much) is that] InUnit:unit",
+    "[answer | give (it | the answer) | (what | how much) is that | (what | how) about] InUnit:unit",
     "convert [it | that] to Unit:unit",
 )(Aside)
 
@@ -97,7 +97,7 @@ def _inverted(detail: Detail, subject: Target, span: Span) -> Statement | None:
     return None if asks or detail == NOTHING else Statement(subject, detail)
 
 
-rule("Clause", "not (that | this) [one] [.] [but] Thing:subject")(
+rule("Clause", "not (that | this | (that | this | the Looks) one) [.] [but] Thing:subject")(
     lambda subject: (
         Statement(subject, has_verb=False) if subject.reference in (Reference.OTHER, Reference.ONE) else None
     )
