@@ -16,6 +16,7 @@ from ground3d_ros.settings import Settings
 
 SHARE = Path(get_package_share_directory("ground3d_ros"))
 INPUTS = names.CAMERA_STREAMS
+KINDS = {"use_sim_time": bool} | {entry.name: type(entry.default) for entry in fields(Settings)}
 
 
 def presets(folder: str) -> list[str]:
@@ -24,8 +25,7 @@ def presets(folder: str) -> list[str]:
 
 ARGUMENTS = {
     "camera": f"The topics of a driver: {', '.join(presets('cameras'))}.",
-    "profile": f"Settings for a kind of machine: {', '.join(presets('profiles'))}.",
-    "params_file": "A ROS parameter file of your own. Arguments override it, and it overrides the profile.",
+    "profile": f"Settings for a kind of machine: {', '.join(presets('profiles'))}, or a YAML file like theirs.",
     "rviz": "With true, open RViz on the map and the answers.",
     "namespace": "Of the nodes, their topics and their services.",
     "use_sim_time": "With true, follow /clock.",
@@ -35,9 +35,13 @@ ARGUMENTS = {
 
 
 def read_preset(folder: str, name: str) -> dict:
-    if name not in presets(folder):
-        raise ValueError(f"There is no {name!r} among the {folder}: {', '.join(presets(folder))}.")
-    return yaml.safe_load((SHARE / "config" / folder / f"{name}.yaml").read_text())
+    path = SHARE / "config" / folder / f"{name}.yaml" if name in presets(folder) else Path(name).expanduser()
+    if not path.is_file():
+        raise ValueError(f"{name!r} is neither a file nor one of the {folder}: {', '.join(presets(folder))}.")
+    preset = yaml.safe_load(path.read_bytes())
+    if not isinstance(preset, dict):
+        raise ValueError(f"{path} must hold lines of the form `name: value`.")
+    return preset
 
 
 def typed(name: str, text: str, kind: type) -> bool | int | float | str:
@@ -67,27 +71,25 @@ def misspellings(context: LaunchContext) -> list[LogInfo]:
 
 def nodes(context: LaunchContext) -> list[Node | LogInfo]:
     given = {name: text for name in ARGUMENTS if (text := context.launch_configurations[name])}
-    kinds = {"use_sim_time": bool} | {entry.name: type(entry.default) for entry in fields(Settings)}
-    values = {name: typed(name, text, kinds[name]) for name, text in given.items() if name in kinds}
-    Settings.of({name: value for name, value in values.items() if name != "use_sim_time"})
+    if "source" in given and "camera" in given:
+        raise ValueError("Give camera:= or source:=, not both.")
     camera = read_preset("cameras", given["camera"]) if "camera" in given else {}
+    profile = read_preset("profiles", given["profile"]) if "profile" in given else {}
+    arguments = {name: typed(name, text, KINDS[name]) for name, text in given.items() if name in KINDS}
+    values = camera.get("settings", {}) | profile | arguments
+    clock = {"use_sim_time": values.pop("use_sim_time", False)}
+    settings = Settings.of(values)
 
-    parameters = [read_preset("profiles", given["profile"]) if "profile" in given else {}, camera.get("settings", {})]
-    if "params_file" in given:
-        parameters.append(str(Path(given["params_file"]).expanduser().resolve(strict=True)))
     # Without its type, a text such as "0" would reach the nodes as a number.
-    parameters.append({name: ParameterValue(value, value_type=kinds[name]) for name, value in values.items()})
-    common = {"namespace": given.get("namespace", ""), "output": "screen"}
+    parameters = {name: ParameterValue(getattr(settings, name), value_type=KINDS[name]) for name in values}
     remappings = [(INPUTS[stream].name, topic) for stream, topic in input_topics(given, camera).items()]
-    executables = ["perception", "query", "replay"] if "source" in given else ["perception", "query"]
+    common = {"namespace": given.get("namespace", ""), "output": "screen"}
     actions = [
-        Node(package="ground3d_ros", executable=name, parameters=parameters, remappings=remappings, **common)
-        for name in executables
+        Node(package="ground3d_ros", executable=name, parameters=[clock | parameters], remappings=remappings, **common)
+        for name in ["perception", "query"] + ["replay"] * bool(settings.source)
     ]
     if typed("rviz", given.get("rviz", "false"), bool):
-        frame = names.FIXED_CAMERA_MAP_FRAME if values.get("fixed_camera") else given.get("map_frame", "map")
-        view = ["-d", str(SHARE / "resource" / "ground3d.rviz"), "-f", frame]
-        clock = {"use_sim_time": values.get("use_sim_time", camera.get("settings", {}).get("use_sim_time", False))}
+        view = ["-d", str(SHARE / "resource" / "ground3d.rviz"), "-f", names.map_frame(settings)]
         actions.append(Node(package="rviz2", executable="rviz2", arguments=view, parameters=[clock], **common))
     return [*misspellings(context), *actions]
 

@@ -44,6 +44,11 @@ class CameraInput:
         node.create_timer(MATCH_PERIOD_S, self._match_publishers, clock=Clock(clock_type=ClockType.STEADY_TIME))
         node.listen_to_tf(self._add_transforms)
 
+    @property
+    def backlog(self) -> int:
+        counts = self.assembler.counts
+        return counts["depth"] + counts["cloud"] - counts["assembled"] - counts["dropped"] - counts["malformed"]
+
     def advice_on_silence(self) -> str:
         """What the ROS graph adds to the assembler's reason: whether anything publishes, and what else does."""
         published = {stream for stream, name in self._resolved.items() if self._node.count_publishers(name)}

@@ -13,13 +13,17 @@ from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
 from ground3d_ros.msg import Answer, MapChange, Readiness
+from ground3d_ros.settings import Settings
 
 ASK_SCENE = "ask_scene"
 # The default depth of 10 silently loses the rest of a burst of questions.
 ASK_SCENE_QOS = QoSProfile(depth=256)
 GET_MAP = "ground3d/get_map"
-# Not `map`: joining a fixed camera's tree to a frame of that name could move someone else's map.
-FIXED_CAMERA_MAP_FRAME = "ground3d_map"
+
+
+def map_frame(settings: Settings) -> str:
+    """A fixed camera's map has a name of its own: joining the camera to `map` could move someone else's map."""
+    return "ground3d_map" if settings.fixed_camera else settings.map_frame
 
 
 @dataclass(frozen=True)

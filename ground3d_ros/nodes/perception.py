@@ -16,11 +16,14 @@ from ground3d_ros.nodes.camera_input import CameraInput
 from ground3d_ros.nodes.map_messages import change_message
 from ground3d_ros.nodes.messages import cloud_message, header_message, tf_message
 
+# Fusion catches up after a pause this many frames long. Past that it skips to the newest, so lag never builds up.
+MAX_BACKLOG = 8
+
 
 class PerceptionNode(Ground3dNode):
     def __init__(self) -> None:
         super().__init__("perception")
-        self._frame_id = names.FIXED_CAMERA_MAP_FRAME if self.settings.fixed_camera else self.settings.map_frame
+        self._frame_id = names.map_frame(self.settings)
         self._mapper = Mapper(self.settings)
         self._arrived = threading.Event()
         self._camera = CameraInput(self, self._arrived.set)
@@ -45,13 +48,15 @@ class PerceptionNode(Ground3dNode):
             warm_up()
             self._fused_at_s = time.monotonic()
             self._taken.publish(header_message(self._frame_id, 0.0))
-        self._arrived.wait(1.0)
         self._arrived.clear()
-        if frame := self._camera.assembler.take(newest_only=True):
-            if self._mapper.integrate(frame):
-                self._fused += 1
-                self._fused_at_s, self._problem = time.monotonic(), ""
-            self._taken.publish(header_message(self._frame_id, frame.stamp_s))
+        frame = self._camera.assembler.take(newest_only=self._camera.backlog > MAX_BACKLOG)
+        if frame is None:
+            self._arrived.wait(1.0)
+            return
+        if self._mapper.integrate(frame):
+            self._fused += 1
+            self._fused_at_s, self._problem = time.monotonic(), ""
+        self._taken.publish(header_message(self._frame_id, frame.stamp_s))
 
     def _publish_change(self) -> None:
         epoch, revision = self._sent

@@ -40,7 +40,7 @@ class QueryNode(Ground3dNode):
         self._output = AnswerOutput(self)
         self._answer_log = self.get_logger().get_child("answers")
         self._readiness = names.READINESS.advertise(self)
-        self._map_header = header_message(self.settings.map_frame, 0.0)
+        self._map_header = header_message(names.map_frame(self.settings), 0.0)
         self._open_questions = self._answered = 0
 
         self.listen_to_tf(self._transforms.add_message)
