@@ -34,7 +34,7 @@ class Finder:
             else:
                 query = replace(self.query, target=words, within=whole.body.candidate if whole else None)
                 picks = [pick for pick in self._backend.ground(query).picks if pick.confidence >= WORTH_NAMING]
-            self._found[key] = self.adopt(picks, *key)
+            self._found[key] = self.adopt([pick for pick in picks if not self._is_floor(pick)], *key)
         return self._found[key]
 
     def adopt(self, picks: Sequence[Candidate], source: Target, whole_id: int = 0) -> list[Thing]:
@@ -49,6 +49,14 @@ class Finder:
             return Thing(object_id, record.candidate.confidence, Body(record.candidate, self.surroundings), Target())
         whole = self.again(record.whole_id) if 0 < record.whole_id < object_id else None
         return next((thing for thing in self.find(record.source, whole) if thing.id == object_id), None)
+
+    def _is_floor(self, pick: Candidate) -> bool:
+        """Floorboards look much like a table's top, but no table is flush with the floor."""
+        floor_m = self.surroundings.floor_m if pick.stands_on_floor and len(pick.points) else None
+        if floor_m is None or np.percentile(pick.points[:, 2], 95) > floor_m + 0.06:
+            return False
+        # The lowest surface in view may be the table itself, and then the viewer is not far above it.
+        return bool(self.surroundings.viewer[2] - floor_m > 0.9)
 
     def _floor(self) -> Sequence[Candidate]:
         snapshot, floor_m = self.surroundings.snapshot, self.surroundings.floor_m

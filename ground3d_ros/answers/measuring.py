@@ -8,7 +8,8 @@ from ground3d_ros.geometry.gaps import nearest_pair
 from ground3d_ros.types import Array, Measurement, Quantity
 
 UP = np.array([0.0, 0.0, 1.0])
-OUTLINE_SHARE = 0.04  # of an extent: where one thing stops and the next begins is never exact
+FRINGE_SHARE = 0.5  # of what the value would change by if the doubtful points were the thing's too
+OUTLINE_SHARE = 0.05  # of an extent: where one thing stops and the next begins is never exact
 UNSEEN_SHARE = 0.25  # of the thing's size, for an end that no view has seen
 SIDES = (Quantity.LENGTH, Quantity.WIDTH, Quantity.DEPTH, Quantity.HEIGHT, Quantity.THICKNESS)
 
@@ -39,7 +40,9 @@ def gap(first: Thing, second: Thing) -> Measurement:
     value = float(np.linalg.norm(line[1] - line[0]))
     bodies = first.body, second.body
     outlines_m = [OUTLINE_SHARE * min(body.box.size.max(), 1.0) for body in bodies]
-    sigma = float(np.linalg.norm([*map(_noise_m, bodies), *outlines_m, 0.03 * value]))
+    start, end = nearest_pair(first.body.generous, second.body.generous)
+    fringe_m = FRINGE_SHARE * max(value - float(np.linalg.norm(end - start)), 0.0)
+    sigma = float(np.linalg.norm([*map(_noise_m, bodies), *outlines_m, 0.04 * value, fringe_m]))
     return Measurement(Quantity.GAP, value, sigma, (first.id, second.id), line=line)
 
 
@@ -71,7 +74,8 @@ def _side(thing: Thing, quantity: Quantity) -> Measurement:
     seen = all(body.surroundings.end_was_seen(body.points, outward) for outward in ends)
     # One face says nothing of how deep a thing is, so an unseen end scales with the other sides too.
     unseen_m = 0.0 if seen else UNSEEN_SHARE * max(value, float(np.median(box.size)))
-    sigma = float(np.linalg.norm([_noise_m(body), OUTLINE_SHARE * value, unseen_m]))
+    fringe_m = FRINGE_SHARE * np.linalg.norm([_overhang_m(body, outward) for outward in ends])
+    sigma = float(np.linalg.norm([_noise_m(body), OUTLINE_SHARE * value, unseen_m, fringe_m]))
     line: Array = middle + np.outer([-0.5, 0.5], direction) * value
     return Measurement(quantity, value, sigma, (thing.id,), seen, line)
 
@@ -86,6 +90,11 @@ def _elevation(thing: Thing) -> Measurement | None:
     sigma = float(np.linalg.norm([_noise_m(body), 0.02 * value, underside_m]))
     line = np.array([[*body.box.center[:2], floor_m], [*body.box.center[:2], floor_m + value]])
     return Measurement(Quantity.ELEVATION, value, sigma, (thing.id,), seen, line)
+
+
+def _overhang_m(body: Body, outward: Array) -> float:
+    generous_m, own_m = (np.percentile(points @ outward, 99.5) for points in (body.generous, body.sample))
+    return float(max(generous_m - own_m, 0.0))
 
 
 def _noise_m(body: Body) -> float:

@@ -15,7 +15,8 @@ from ground3d_ros.language.plan import Constraint, Rank, Reference, Relation, Ta
 from ground3d_ros.types import Status
 
 MOST_WHOLES = 4  # looking closely at a whole for its parts costs as much as a keyframe
-RIVAL_ODDS = 0.3  # a second sure thing makes a name ambiguous if its odds are this share of the first's
+CLEAR = 0.8  # a second thing this sure always makes a name ambiguous
+RIVAL_ODDS = 0.4  # a less sure one does if its odds are this share of the first's
 
 
 class NoAnswerError(Exception):
@@ -67,14 +68,15 @@ class Selector:
         things = _other_than(self.matches(target), besides)
         if not things:
             raise NoAnswerError(Status.NOT_FOUND, f"I have seen no {wording.described(target)}.")
-        if not things[0].has_depth and not any(t.has_depth and t.confidence >= SURE for t in things):
+        best_placed = max((thing.confidence for thing in things if thing.has_depth), default=0.0)
+        if not best_placed or best_placed < SURE <= things[0].confidence:
             text = f"I can see what may be {wording.the(target)}, but have no depth there. Move the camera closer."
             raise NoAnswerError(Status.UNSURE, text)
         things = likely([thing for thing in things if thing.has_depth])
         if things[0].confidence < SURE:
             self.doubts.append(f"I am not sure that this is {wording.the(target)}.")
         elif not (target.plural or target.any_one):
-            rivals = [thing for thing in things if _odds(thing) >= RIVAL_ODDS * _odds(things[0])]
+            rivals = [thing for thing in things if _is_rival(thing, things[0])]
             if len(rivals) > 1:
                 self.choice = self.choice or Choice(target, rivals)
         things = things if target.plural else things[:1]
@@ -206,9 +208,10 @@ def _weigh(thing: Thing, fit: float) -> Thing:
     return replace(thing, confidence=thing.confidence * min(fit / 0.8, 1.0) ** 1.5)
 
 
-def _odds(thing: Thing) -> float:
-    confidence = min(thing.confidence, 0.8)  # past this, being more typical makes a thing no more the one meant
-    return confidence / (1 - confidence)
+def _is_rival(thing: Thing, best: Thing) -> bool:
+    """Whether it could as well be the one meant. Being a more typical example makes a thing no more so."""
+    odds, best_odds = (one.confidence / (1.001 - one.confidence) for one in (thing, best))
+    return thing.confidence >= CLEAR or odds >= RIVAL_ODDS * best_odds
 
 
 def _lead(things: Sequence[Thing]) -> float:

@@ -10,8 +10,6 @@ from ground3d_ros.mapping.snapshot import Snapshot
 from ground3d_ros.sensors.frame import Frame
 from ground3d_ros.types import Array, Box
 
-IMAGE_MARGIN = 0.015  # a registered image's outermost pixels hold no true depth
-
 
 class Surroundings:
     def __init__(self, snapshot: Snapshot) -> None:
@@ -63,7 +61,8 @@ class Surroundings:
             range_m = float(np.linalg.norm(sight))
             step_m = max(0.012 * range_m, 0.015)
             measured_m, depth_m, inside = _look(frame, end + step_m * outward)
-            if sight @ outward > 0.4 * range_m:  # the far side: the thing's own face may hide it
+            if sight[:2] @ outward[:2] > 0.4 * range_m or sight @ outward > 0.8 * range_m:
+                # The far side: the thing's own face may hide it
                 past = measured_m > depth_m - 0.3 * step_m
             else:  # what lies just in front is a neighbour that it ends at, not something that hides it
                 past = (measured_m == 0) | (measured_m > depth_m - 3 * step_m - 0.03)
@@ -75,6 +74,9 @@ class Surroundings:
 def _look(frame: Frame, points: Array) -> tuple[Array, Array, Array]:
     """The depth measured towards each point, its own depth, and whether it is in the picture."""
     u, v, depth_m = frame.project(points)
-    width, height = frame.camera.width, frame.camera.height
-    inside = (depth_m > 0) & (np.maximum(np.abs(u / width - 0.5), np.abs(v / height - 0.5)) < 0.5 - IMAGE_MARGIN)
+    # Registration leaves a band without depth round the picture, and what lies in it is out of view too.
+    rows, columns = (np.flatnonzero(frame.depth_m[::4, ::4].any(axis=axis)) * 4 for axis in (1, 0))
+    inside = depth_m > 0
+    for place, known in ((v, rows), (u, columns)):
+        inside &= (place > known.min(initial=1 << 30) + 2) & (place < known.max(initial=0) - 2)
     return frame.depth_m[np.where(inside, v, 0).astype(int), np.where(inside, u, 0).astype(int)], depth_m, inside

@@ -15,7 +15,7 @@ from ground3d_ros.language.plan import Target
 from ground3d_ros.types import Array, Box, GroundedObject
 
 SURE = 0.5  # from here up, a candidate is taken to be the thing named
-POSSIBLE = 0.3  # from here up, it stands in the way of a "no" or a count
+POSSIBLE = 0.42  # from here up, it stands in the way of a "no" or a count
 WORTH_NAMING = 0.02  # from here up, it is offered as a best guess
 FEWEST_POINTS = 8
 
@@ -31,6 +31,12 @@ class Body:
     @cached_property
     def sample(self) -> Array:
         return thinned(self.points, 3000)
+
+    @cached_property
+    def generous(self) -> Array:
+        """A sample of its points, together with those that may be more of it."""
+        fringe = self.candidate.fringe
+        return self.sample if fringe is None else np.concatenate([self.sample, fringe])
 
     @cached_property
     def tree(self) -> cKDTree:

@@ -17,6 +17,7 @@ class Candidate:
     colors: Array  # (N, 3) uint8 RGB
     last_seen_s: float
     stands_on_floor: bool = False  # its kind does, so it reaches the floor even where its feet are hidden
+    fringe: Array | None = None  # (M, 3) points that may be more of it; they widen its uncertainties
 
 
 @dataclass(frozen=True)

@@ -21,5 +21,5 @@ def nearest_pair(first: Array, second: Array) -> Array:
 def _without_nearest(points: Array, other: Array) -> Array:
     """The near side of the points, less the very nearest."""
     distance_m, _ = cKDTree(thinned(other, 500)).query(points)
-    strays = len(points) // 300
+    strays = len(points) // 1000
     return points[np.argsort(distance_m)[strays : strays + max(len(points) // 4, 50)]]

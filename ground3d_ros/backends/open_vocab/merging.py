@@ -19,7 +19,6 @@ from ground3d_ros.types import Array
 
 SAMPLE = 200
 SMALL_VOXELS = 25  # under this size, one keyframe's pixels are finer than the fused surface
-STEEPNESS = 1.5  # from evidence to the chance of being right
 
 
 class Comparison:
@@ -95,8 +94,11 @@ def _candidate(members: Sequence[Sighting], evidence: float, points: Array, colo
     label = max(votes, key=lambda name: votes[name])
     entry = nearest_entry(label)
     last_seen_s = max(member.region.frame.stamp_s for member in members)
-    confidence = float(expit(STEEPNESS * evidence))
-    return Candidate(label, confidence, points, colors, last_seen_s, bool(entry and entry.stands_on_floor))
+    confidence = float(expit(evidence))
+    # One view leaves its outline in doubt; several have voted on it.
+    outlines = [members[0].region, *members[0].outlines] if len(members) == 1 else []
+    fringe = np.concatenate([region.raw_points for region in outlines]) if outlines else None
+    return Candidate(label, confidence, points, colors, last_seen_s, bool(entry and entry.stands_on_floor), fringe)
 
 
 def _points(members: Sequence[Sighting], snapshot: Snapshot) -> tuple[Array, Array]:

@@ -1,14 +1,14 @@
 """The separate things in one view that a phrase names."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from ground3d_ros.backends.open_vocab.view import Region
 from ground3d_ros.types import Array
 
-FAINTEST = -3.0  # log-odds under which a region is not worth lifting
+FAINTEST = -3.8  # log-odds under which a region is not worth lifting
 MOST_FAINT = 2  # a view gives only its best few guesses
 
 
@@ -17,6 +17,7 @@ class Sighting:
     region: Region
     label: str
     evidence: float  # log-odds
+    outlines: list[Region] = field(default_factory=list)  # other masks of the same thing, nearly as likely
 
     @property
     def points(self) -> Array:
@@ -31,8 +32,11 @@ def distinct_sightings(regions: Sequence[Region], evidence: Array, labels: Seque
         sighting = Sighting(regions[index], labels[label_index[index]], float(best[index]))
         if sighting.evidence < FAINTEST or sum(other.evidence < -1 for other in kept) == MOST_FAINT:
             break
-        if not any(_repeats(sighting, other) for other in kept):
+        repeated = next((other for other in kept if _repeats(sighting, other)), None)
+        if not repeated:
             kept.append(sighting)
+        elif sighting.evidence > repeated.evidence - 1:
+            repeated.outlines.append(sighting.region)
     return kept
 
 

@@ -6,11 +6,13 @@ from functools import cached_property
 
 import numpy as np
 from PIL import Image
+from scipy import ndimage
 from scipy.special import log_expit
 
 from ground3d_ros.backends.open_vocab.images import cropped
 from ground3d_ros.backends.open_vocab.lifting import lift
 from ground3d_ros.backends.open_vocab.networks import Networks, Phrases
+from ground3d_ros.geometry.voxels import thinned
 from ground3d_ros.sensors.frame import Frame
 from ground3d_ros.types import Array
 
@@ -20,6 +22,7 @@ EVERYDAY_REGIONS = 48  # segmented ahead of any question
 ASKED_REGIONS = 4  # more are segmented, at most this many a phrase, when the detector points elsewhere
 ASKED_LOGIT = -3.5
 COSINE_SCALE = 100.0
+TYPICAL_QUALITY = 1.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +45,12 @@ class Region:
     def lifted(self) -> tuple[Array, Array]:
         return lift(self.frame, self.mask)
 
+    @cached_property
+    def raw_points(self) -> Array:
+        """A sample of all that lies well inside the mask, before any cleaning."""
+        rows, columns = np.nonzero(ndimage.minimum_filter(self.mask, 3) & (self.frame.depth_m > 0))
+        return thinned(self.frame.points_in_map(columns, rows), 2000)
+
     def shared_pixels(self, other: "Region") -> int:
         return int(np.count_nonzero(np.unpackbits(self.bits & other.bits)))
 
@@ -55,7 +64,8 @@ class View:
         self.detections = networks.detector.detect(frame.color)
         self._for_segmenter = networks.segmenter.encode(frame.color)
         self._for_embedder = networks.embedder.encode(frame.color)
-        likeliest = np.argsort(-self.detections.logits(networks.vocabulary.for_detector).max(axis=1), kind="stable")
+        self._vocabulary_logits = self.detections.logits(networks.vocabulary.for_detector)
+        likeliest = np.argsort(-self._vocabulary_logits.max(axis=1), kind="stable")
         # Boxes that are nearly the same share the mask of the likeliest among them.
         overlap = box_iou(self.detections.boxes, self.detections.boxes)
         self._leader = np.full(len(overlap), -1)
@@ -83,7 +93,12 @@ class View:
         masks = np.array(
             [np.asarray(Image.fromarray(one).resize(size, Image.Resampling.BILINEAR)) > 0 for one in logits]
         )
-        return self.regions_of(masks, estimates + sharpness)
+        quality = estimates + sharpness
+        if prompts.shape[1] == 4:  # now and then it masks all that surrounds the thing instead
+            spilt = masks & ~_padded_windows(prompts, masks.shape[1:])
+            quality -= 2 * spilt.sum(axis=(1, 2)) / np.maximum(masks.sum(axis=(1, 2)), 1)
+            masks &= ~spilt
+        return self.regions_of(masks, quality)
 
     def regions_of(self, masks: Array, qualities: Array) -> list[Region]:
         embeddings = self._networks.embedder.pool(self._for_embedder, masks)
@@ -93,24 +108,26 @@ class View:
             for mask, embedding, quality, overlap in zip(masks, embeddings, qualities, overlaps, strict=True)
         ]
 
-    def detector_logits(self, regions: Sequence[Region], phrases: Phrases) -> Array:
-        """(regions, phrases): that of the best box for each, lowered by how badly the box fits the region."""
-        logits = self.detections.logits(phrases.for_detector)
-        rows = []
-        for region in regions:
-            boxes = np.argpartition(-region.box_overlap, 24)[:24]
-            misfit = np.log(region.box_overlap[boxes] + 1e-6)[:, None]
-            best = np.argmax(logits[boxes] + 6 * misfit, axis=0)
-            rows.append(np.take_along_axis(logits[boxes] + misfit, best[None], axis=0)[0])
-        return np.array(rows)
-
     def evidence(self, regions: Sequence[Region], phrases: Phrases) -> Array:
         """(regions, phrases) log-odds that each is the thing named, from all three networks."""
+        vocabulary = self._networks.vocabulary
+        logits = self.detections.logits(phrases.for_detector)
+        overlaps = np.array([region.box_overlap for region in regions])
+        boxes = np.argpartition(-overlaps, 16, axis=1)[:, :16]
+        misfits = np.log(np.take_along_axis(overlaps, boxes, axis=1) + 1e-6)
+        best = np.argmax(logits[boxes] + 6 * misfits[..., None], axis=1)  # the box that speaks for each region
+        box, misfit = (np.take_along_axis(values, best, axis=1) for values in (boxes, misfits))
+        detected = logits[box, np.arange(box.shape[1])]
+
         embeddings = COSINE_SCALE * np.array([region.embedding for region in regions], np.float64)
-        rivals = np.exp(embeddings @ self._networks.vocabulary.for_embedder.T) @ phrases.rivals.T
-        share = log_expit(embeddings @ phrases.for_embedder.T - np.log(rivals))
-        quality = np.array([region.quality for region in regions])[:, None]
-        return np.asarray(self.detector_logits(regions, phrases) + 0.4 * share + 0.8 * quality + 1.7)
+        likeness, rival_likeness = embeddings @ phrases.for_embedder.T, embeddings @ vocabulary.for_embedder.T
+        share = log_expit(likeness - np.log(np.exp(rival_likeness) @ phrases.rivals.T))
+        # A monitor looks much like a television, but both networks together like "monitor" better still.
+        rival = self._vocabulary_logits[box] + 0.4 * rival_likeness[:, None].astype(np.float32)
+        lead = log_expit(detected + 0.4 * likeness - rival.max(axis=2, where=phrases.rivals, initial=-np.inf))
+
+        quality = np.array([region.quality for region in regions])[:, None] - TYPICAL_QUALITY
+        return np.asarray(0.95 * detected + 1.3 * misfit + 0.38 * share + 0.3 * lead + 1.4 * quality + 3.4)
 
     def _of_boxes(self, boxes: Sequence[int]) -> list[Region]:
         if new := [box for box in boxes if box not in self._regions]:
@@ -123,6 +140,13 @@ def box_iou(first: Array, second: Array) -> Array:
     shared = np.maximum(sides, 0).prod(axis=2)
     areas = [(boxes[:, 2:] - boxes[:, :2]).prod(axis=1) for boxes in (first, second)]
     return np.asarray(shared / (areas[0][:, None] + areas[1] - shared + 1e-9), np.float32)
+
+
+def _padded_windows(boxes: Array, shape: tuple[int, ...]) -> Array:
+    padding = 0.1 * (boxes[:, 2:] - boxes[:, :2]) + 0.01
+    low, high = (boxes[:, :2] - padding)[..., None], (boxes[:, 2:] + padding)[..., None]
+    y, x = ((np.arange(side) + 0.5) / side for side in shape)
+    return np.asarray(((y > low[:, 1]) & (y < high[:, 1]))[:, :, None] & ((x > low[:, 0]) & (x < high[:, 0]))[:, None])
 
 
 def _bounds(masks: Array) -> Array:
