@@ -42,7 +42,8 @@ install_python_packages() {
   [[ $(version_of numpy) != 1.* ]] || pins+=("numpy<2")
   [[ $ros != wheels ]] || ros_packages=(--requirement scripts/ros-wheels.txt)
   "$python" -c 'import importlib.util as u; exit(not u.find_spec("spconv"))' || extras+=,spconv-reference
-  "$python" -m pip install "pip>=24"
+  # Ubuntu 22.04's own packaging is too old for the setuptools that torch brings.
+  "$python" -m pip install "pip>=24" "packaging>=24.2"
   "$python" -m pip install "${pins[@]}" "${ros_packages[@]}" colcon-common-extensions --editable ".[$extras]"
   if [[ $ros == wheels ]]; then
     # The wheels' CMake files name the Python of the machine that built them.
@@ -63,7 +64,7 @@ build_ros_package() (
   fi
   # Links to files that have since been renamed or removed.
   [[ ! -d install ]] || find install -xtype l -delete
-  "$python" -m colcon build --symlink-install --paths "${packages[@]}" \
+  "$python" -m colcon --log-level error build --symlink-install --paths "${packages[@]}" \
     --cmake-args --no-warn-unused-cli -Wno-dev -DBUILD_TESTING=OFF "-DPython3_EXECUTABLE=$python" "-DPYTHON_EXECUTABLE=$python"
 )
 

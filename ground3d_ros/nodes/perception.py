@@ -6,6 +6,7 @@ from collections import Counter
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
+from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 
 from ground3d_ros import msg, srv
 from ground3d_ros.mapping.changes import MapChange
@@ -30,6 +31,7 @@ class PerceptionNode(Ground3dNode):
         self._fused = 0
         self._fused_at_s: float | None = None  # on the steady clock; None until the kernels are compiled
         self._problem = ""
+        self._clock_offset_s = 0.0
         self._sent = self._drawn = (self._mapper.epoch, 0)
         self._counted: tuple[float, Counter[str]] = (time.monotonic(), Counter())
 
@@ -37,7 +39,7 @@ class PerceptionNode(Ground3dNode):
         self._map = names.MAP.advertise(self)
         self._taken = names.TAKEN.advertise(self)
         self._tf_static = names.TF_STATIC.advertise(self)
-        self.create_service(srv.GetMap, names.GET_MAP, self._get_map)
+        self.create_service(srv.GetMap, names.GET_MAP, self._get_map, callback_group=MutuallyExclusiveCallbackGroup())
         self.repeat(self._fuse)
         self.repeat(self._publish_change, self.settings.change_period_s)
         self.repeat(self._publish_map, self.settings.map_period_s)
@@ -53,6 +55,7 @@ class PerceptionNode(Ground3dNode):
         if frame is None:
             self._arrived.wait(1.0)
             return
+        self._clock_offset_s = frame.stamp_s - self.now_s()
         if self._mapper.integrate(frame):
             self._fused += 1
             self._fused_at_s, self._problem = time.monotonic(), ""
@@ -105,6 +108,11 @@ class PerceptionNode(Ground3dNode):
             return DiagnosticStatus.WARN if self._fused else DiagnosticStatus.ERROR, self._problem
         if warnings := " ".join([*assembler.warnings, self._camera.advice_on_loss()]).strip():
             return DiagnosticStatus.WARN, warnings
+        if abs(self._clock_offset_s) > PATIENCE_S:
+            return DiagnosticStatus.WARN, (
+                f"Images are stamped {self._clock_offset_s:+.0f} s from this node's clock, so max_age and "
+                "observed_after will be wrong. For a bag or a simulator, set use_sim_time:=true."
+            )
         if not self._fused:
             return DiagnosticStatus.OK, "Waiting for the camera."
         return DiagnosticStatus.OK, f"Fusing frames in the frame {self._frame_id}."

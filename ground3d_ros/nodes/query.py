@@ -60,11 +60,12 @@ class QueryNode(Ground3dNode):
         self._responder.update(snapshot, change.problem)
         self._map_header = change.header
 
-    async def _identify(self, point: PointStamped) -> None:
+    def _identify(self, point: PointStamped) -> None:
         # RViz stamps a click by its own clock, which need not be the robot's.
         point.header = header_message(point.header.frame_id, 0.0)
         request = srv.AskScene.Request(question="What is this?", conversation_id="rviz", point=point)
-        await self._serve(request, srv.AskScene.Response())
+        # Not awaited here, which would hold up the map and TF: they share this callback's group.
+        self.executor.create_task(self._serve(request, srv.AskScene.Response()))
 
     async def _serve(self, request: srv.AskScene.Request, response: srv.AskScene.Response) -> srv.AskScene.Response:
         self._open_questions += 1

@@ -61,6 +61,7 @@ class ReplayNode(Ground3dNode):
         for frame in read_frames(Path(self.settings.source).expanduser(), self.settings):
             if not sent:
                 self._wait_for_listeners()
+                told_s = time.monotonic()
             time.sleep(max(due_s - time.monotonic(), 0))
             due_s = time.monotonic() + 1 / self.settings.replay_rate_hz
             stamp_s = self._send(frame)
@@ -78,6 +79,7 @@ class ReplayNode(Ground3dNode):
     def _wait_for_listeners(self) -> None:
         while self.settings.replay_every_frame and not self._wait_until_taken(0.0):
             logger.info("Waiting for the perception node.")
+        logger.info("Streaming %s to whoever listens on %s.", self.settings.source, self._color.topic_name)
         while not all(each.get_subscription_count() for each in (self._color, self._depth)):
             time.sleep(0.05)
         time.sleep(0.3)  # the listener's side of the match comes a moment after ours

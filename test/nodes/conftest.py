@@ -1,6 +1,7 @@
 """Real nodes, each in its own process, talking over DDS on this machine alone."""
 
 import importlib.util
+import os
 import queue
 import runpy
 import time
@@ -13,6 +14,9 @@ from PIL import Image
 
 ROOT = Path(__file__).parents[2]
 PATIENCE_S = 120  # only a failing test waits this long
+
+# Humble always checks the types of message fields; later releases only on request.
+os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
 
 # `make test` builds and sources the interfaces, and stops if they do not import.
 if importlib.util.find_spec("ground3d_ros.srv"):

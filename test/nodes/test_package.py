@@ -63,5 +63,6 @@ def test_the_launch_file_starts_the_nodes_that_its_arguments_ask_for(root):
 
     assert executables(camera="zed", profile="cpu") == ["perception", "query"]
     assert executables(source="folder", rviz="true") == ["perception", "query", "replay", "rviz2"]
+    assert bringup["input_topics"]({"color": "/eye/image/compressed"}, {})["color_info"] == "/eye/camera_info"
     with pytest.raises(ValueError, match="realsense"):
         executables(camera="realsens")

@@ -2,6 +2,7 @@
 
 import io
 import signal
+import time
 from pathlib import Path
 
 import numpy as np
@@ -64,7 +65,7 @@ def test_a_replay_drops_no_frame_and_every_listener_gets_the_same_map(robot, wal
     assert (len(early.snapshot.points), len(early.snapshot.keyframes)) == (0, 0)
 
 
-def test_a_best_effort_compressed_camera_is_followed_past_malformed_frames(robot, wall):
+def test_a_best_effort_compressed_camera_is_followed_past_malformed_frames_and_a_wrong_clock(robot, wall):
     frame = next(read_frames(wall, Settings()))
     jpeg = io.BytesIO()
     Picture.fromarray(frame.color).save(jpeg, "JPEG")
@@ -74,10 +75,10 @@ def test_a_best_effort_compressed_camera_is_followed_past_malformed_frames(robot
     info = robot.node.create_publisher(CameraInfo, names.COLOR_INFO.name, qos_profile_sensor_data)
     pose = names.TF_STATIC.advertise(robot.node)
     pose.publish(tf_message(header_message("map", 0), "eye_optical_frame", frame.map_from_camera))
-    cut_short = True
+    cut_short, clock_ahead_s = True, 0
 
     def send():
-        header = header_message("eye_optical_frame", robot.node.get_clock().now().nanoseconds / 1e9)
+        header = header_message("eye_optical_frame", time.time() + clock_ahead_s)
         image = image_message(header, frame.depth_m)
         image.data = image.data[:100] if cut_short else image.data
         info.publish(CameraInfo(header=header, **camera_info_fields(frame.camera)))
@@ -89,6 +90,9 @@ def test_a_best_effort_compressed_camera_is_followed_past_malformed_frames(robot
     cut_short = False
     status = robot.diagnosis("perception", lambda _, values: int(values["fused_frames"]) > 3)
     assert status.level != DiagnosticStatus.ERROR
+    clock_ahead_s = 1000
+    status = robot.diagnosis("perception", lambda status, _: "use_sim_time" in status.message)
+    assert status.level == DiagnosticStatus.WARN
 
 
 @pytest.mark.parametrize(
