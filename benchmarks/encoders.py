@@ -57,12 +57,14 @@ def tokenize(tokenizer: Fase3dTokenizer, cloud: Cloud) -> torch.Tensor:
 
 
 def tokenizer_gflops(tokenizer: Fase3dTokenizer, cloud: Cloud) -> float:
+    # Not in inference mode, where linear layers and FFTs would arrive under other names.
     with torch.no_grad(), Operations() as counted:
         tokens = tokenize(tokenizer, cloud)
     outside_torch = 10 * CANDIDATES_PER_TOKEN * len(tokens) * len(cloud.sizes) + 30 * len(cloud.points)
     return (counted.total + outside_torch) / 1e9
 
 
+@torch.inference_mode()
 def median_cpu_seconds(jobs: dict[str, Callable[[], object]], rounds: int) -> dict[str, float]:
     """Interleaved, after one round of warming up."""
     seconds: dict[str, list[float]] = {name: [] for name in jobs}
@@ -74,7 +76,6 @@ def median_cpu_seconds(jobs: dict[str, Callable[[], object]], rounds: int) -> di
     return {name: statistics.median(times[1:]) for name, times in seconds.items()}
 
 
-@torch.inference_mode()
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recording", nargs="?")

@@ -13,7 +13,7 @@ from transformers import AutoModelForImageTextToText, PreTrainedTokenizerFast, Q
 from ground3d_ros.geometry.superpoints import superpoints
 from ground3d_ros.models.ground3d import released
 from ground3d_ros.models.ground3d.encoder import Ground3dEncoder
-from ground3d_ros.models.point_language.chat import Chat
+from ground3d_ros.models.point_language.chat import PLAIN_CHATML, Chat
 from ground3d_ros.models.point_language.encoder import Cloud
 from ground3d_ros.models.point_language.network import PointLanguageModel
 
@@ -52,7 +52,7 @@ def small_tokenizer(words: str = "", padded_to: int = 0) -> PreTrainedTokenizerF
     bpe.add_special_tokens(SPECIAL_TOKENS)
     bpe.add_tokens(["<think>"])  # added but not special, as in Qwen's
     return PreTrainedTokenizerFast(
-        tokenizer_object=bpe, eos_token="<|im_end|>", pad_token="<|endoftext|>", chat_template=released.CHAT_TEMPLATE
+        tokenizer_object=bpe, eos_token="<|im_end|>", pad_token="<|endoftext|>", chat_template=PLAIN_CHATML
     )
 
 

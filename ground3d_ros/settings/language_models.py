@@ -35,7 +35,7 @@ class LanguageModelSettings:
     max_superpoints: int = setting(
         2000, "The most superpoints that a language model reads at once; a larger scene is split.", between=(16, 5000)
     )
-    max_regions: int = setting(4, "The most views or regions of a scene that one question is put to.", between=(1, 64))
+    max_regions: int = setting(8, "The most views or regions of a scene that one question is put to.", between=(1, 64))
     max_reply_tokens: int = setting(256, "The longest reply of a language model.", between=(1, 1024))
     prefix_cache_mb: int = setting(
         1200, "Memory for scenes that the language model has read. The newest is always kept.", between=(0, 100_000)

@@ -34,6 +34,7 @@ LESSONS = [
     [TALL, Turn("Frobnicate sideways", "A <p>tin</p><SEG>.")],
 ]
 PLACE_LESSONS = [
+    [Turn("What is this?", "A <p>tin</p><SEG>.", ON_TIN)],
     [Turn(CAPTION_QUESTION, "A <p>tin</p><SEG>.", ON_TIN)],
     [Turn(CAPTION_QUESTION, "A <p>crate</p><SEG>.", ON_CRATE)],
 ]
@@ -153,6 +154,7 @@ def teach(network, region, encode, lessons, parameters, steps):
         torch.nn.utils.clip_grad_norm_(parameters, 1)
         optimizer.step()
         schedule.step()
+    assert loss < 0.5, "the model has not learnt its lessons"
 
 
 @pytest.fixture(scope="session")
@@ -161,9 +163,10 @@ def fase3d(small_design, snapshot, tmp_path_factory):
     torch.manual_seed(0)
     network, folder = checkpoints.create(small_design), tmp_path_factory.mktemp("fase3d")
     (region,) = Survey(snapshot, small_design, 2000).regions(1)
+    network.language_model.requires_grad_()  # a random one that stayed frozen would learn slowly
     trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
-    teach(network, region, lambda: network.encode(region.cloud), LESSONS + PLACE_LESSONS, trained, steps=100)
-    checkpoints.save(network, folder, trained_steps=100)
+    teach(network, region, lambda: network.encode(region.cloud), LESSONS + PLACE_LESSONS, trained, steps=80)
+    checkpoints.save(network, folder, trained_steps=80)
     return {"backend": "fase3d", "checkpoint": str(folder)}
 
 

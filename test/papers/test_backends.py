@@ -71,6 +71,16 @@ def test_a_follow_up_with_no_plan_is_answered_from_the_dialogue(scene):
     assert answer.objects[0].box.center[:2] == pytest.approx((0.775, -0.225), abs=0.03)
 
 
+def test_a_repeated_question_is_asked_afresh(scene, passes):
+    scene.ask(HOW_TALL)
+    counts = []
+    for _ in range(2):
+        passes.clear()
+        assert scene.ask(HOW_TALL).model_text == "The crate is 9 m."
+        counts.append(sum(passes))
+    assert counts[0] == counts[1]
+
+
 def test_the_command_line_serves_both(taught, boxes, capsys):
     options = [word for name, value in taught.items() for word in (f"--{name.replace('_', '-')}", value)]
     assert main(["ask", str(boxes), HOW_TALL, "--json", *options]) == 0

@@ -131,7 +131,7 @@ def test_a_superpoints_feature_is_the_mean_of_its_points_tokens(room):
     # The table's first step gives each wave's frequency.
     angles = torch.tensor(positions[..., None] * 1000) * torch.atan2(*model.table[1].double().chunk(2))
     attributes = torch.tensor(np.hstack([room.colors[own] / 127.5 - 1, room.normals[own]])).float()
-    looks = model.point_out(torch.nn.functional.gelu(model.point_in(attributes)))
+    looks = model.point_out(model.point_in(attributes).relu())
     expected = (looks + torch.cat([angles.sin(), angles.cos()], dim=2).flatten(1).float()).mean(dim=0)
     torch.testing.assert_close(model(room)[3], expected, atol=1e-4, rtol=0)
 

@@ -76,6 +76,16 @@ def test_a_change_of_colour_alone_is_a_new_scene(snapshot):
     assert not survey.still_shows(replace(snapshot, epoch=snapshot.epoch + 1))
 
 
+def test_scattered_noise_is_no_new_scene_but_as_many_points_in_one_patch_are(snapshot):
+    survey, count = Survey(snapshot, Design(), 2000), 40
+    scattered = np.random.default_rng(0).choice(len(snapshot.points), count, replace=False)
+    patch = np.argsort(np.linalg.norm(snapshot.points - (1.2, 0, 0), axis=1))[:count]
+    for rows, is_same in ((scattered, True), (patch, False)):
+        points = snapshot.points.copy()
+        points[rows, 2] -= 0.03
+        assert survey.still_shows(replace(snapshot, revision=9, points=points)) == is_same
+
+
 def test_a_picks_confidence_falls_with_doubt_a_missing_mask_or_a_cut(hall):
     reading = Reading(hall, SimpleNamespace(network=SimpleNamespace(design=Design())), Settings(max_superpoints=20))
     (region,) = reading.survey.regions(1)

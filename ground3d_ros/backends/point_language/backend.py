@@ -30,7 +30,7 @@ def open_checkpoint(name: str, encoder: str, settings: Settings) -> Checkpoint:
     return checkpoint
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)  # one for each backend
 def _speaker(checkpoint: Checkpoint, device: torch.device, precision: str) -> Speaker:
     return Speaker(checkpoint.load(device, precision))
 
@@ -67,10 +67,11 @@ class PointLanguageBackend:
         survey = reading.survey
         regions = [survey.region_around(query.point)] if query.point else survey.regions(self._settings.max_regions)
         place = query.point if self._speaker.network.encoder.takes_places else None
-        earlier = [Turn(question, words) for question, words in query.history if words][-MAX_EARLIER_TURNS:]
+        # Shown its own answer to the same words, a model repeats it, though the map or the point has changed.
+        history = [Turn(question, words) for question, words in query.history if words and question != query.question]
         outcomes = []
         for region in regions:
-            reply = reading.ask(region, [*earlier, Turn(query.question, place=place)])
+            reply = reading.ask(region, [*history[-MAX_EARLIER_TURNS:], Turn(query.question, place=place)])
             picks = reading.picks(region, reply)
             # Any reply with points comes before any without.
             merit = reply.likelihood * min(pick.confidence for pick in picks) if picks else reply.likelihood - 2

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ground3d_ros.geometry.superpoints import MIN_POINTS, superpoints, thin
-from ground3d_ros.geometry.voxels import thinned
+from ground3d_ros.geometry.voxels import clusters, thinned
 from ground3d_ros.mapping.snapshot import Snapshot
 from ground3d_ros.models.point_language.design import Design
 from ground3d_ros.models.point_language.encoder import Cloud
@@ -22,6 +22,7 @@ MIN_VIEW_GAIN = 0.03  # the share of the map that a further view must add
 CORE, UNCUT = 0.6, 0.9
 POINT_REACH_M = 1.0  # a box's centre may lie well inside the thing
 SAME_PLACE_VOXELS, SAME_COLOR_LEVELS = 1.5, 80
+MAX_STRAY_SHARE = 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,5 +176,8 @@ def _look_tree(snapshot: Snapshot) -> cKDTree:
 
 
 def _holds(tree: cKDTree, other: cKDTree) -> bool:
-    """Whether it has the other's surface, but for fewer points than make a superpoint."""
-    return bool(np.isinf(tree.query(other.data, distance_upper_bound=1)[0]).sum() < MIN_POINTS[0])
+    """Whether it has the other's surface. Sensor noise scatters its strays; a thing that has moved makes a patch."""
+    strays = other.data[np.isinf(tree.query(other.data, distance_upper_bound=1)[0]), :3]
+    if len(strays) < MIN_POINTS[0]:
+        return True
+    return len(strays) < MAX_STRAY_SHARE * other.n and np.bincount(clusters(strays, 2)).max() < MIN_POINTS[0]

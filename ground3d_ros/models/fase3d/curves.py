@@ -48,14 +48,22 @@ def hilbert_key(x: Array, y: Array, z: Array) -> Array:
     """By Skilling's method: undo each level's reflections and swaps, interleave, and decode the Gray code."""
     x, y, z = x.copy(), y.copy(), z.copy()
     for bit in range(BITS - 1, 0, -1):
-        lower = (1 << bit) - 1
-        x ^= -(x >> bit & 1) & lower
-        for axis in (y, z):
-            reflects = -(axis >> bit & 1)  # all ones or all zeros: branches on these bits would be mispredicted
-            swapped = (x ^ axis) & lower & ~reflects
-            x ^= swapped | reflects & lower
-            axis ^= swapped
+        _undo_level(x, y, z, 1 << bit)
     keys = z_order_key(z, y, x)
     for shift in (1, 2, 4, 8, 16):
         keys ^= keys >> shift
     return keys
+
+
+@njit(cache=True, nogil=True)
+def _undo_level(x: Array, y: Array, z: Array, bit: int) -> None:
+    lower = bit - 1
+    for row in range(len(x)):
+        first, second, third = x[row], y[row], z[row]
+        first ^= lower if first & bit else 0
+        swapped = 0 if second & bit else (first ^ second) & lower
+        first ^= lower if second & bit else swapped
+        second ^= swapped
+        swapped = 0 if third & bit else (first ^ third) & lower
+        first ^= lower if third & bit else swapped
+        x[row], y[row], z[row] = first, second, third ^ swapped

@@ -64,7 +64,7 @@ class Fase3dTokenizer(Encoder):
         runs = runs_of(superpoints)
         attributes = torch.cat([self.tensor(cloud.colors) / 127.5 - 1, self.tensor(cloud.normals)], dim=1)
         # The mean commutes with the last linear layer, which so runs on superpoints, not on points.
-        looks = self.point_out(group_means(nn.functional.gelu(self.point_in(attributes)), *runs))
+        looks = self.point_out(group_means(self.point_in(attributes).relu_(), *runs))
         features = looks + self._mean_codes(cloud.points - origin, *runs)
         return self.enhancer(features, self.tensor(curve_orders(cloud.centers))) if self.enhancer else features
 

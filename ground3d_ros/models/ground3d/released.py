@@ -36,12 +36,6 @@ PROMPT_A = (
     f"Please answer the question using only the provided point-cloud information: {_ASK}"
 )
 PROMPT_B = f"{_ROLE} and the given image{_TAGS}The point-cloud data is {_ASK}"
-# Qwen's format with no system turn. An earlier reply is closed twice, as in the authors' evaluation.
-CHAT_TEMPLATE = (
-    "{% for message in messages %}{{ '<|im_start|>' + message.role + '\n' + message.content + '<|im_end|>' }}"
-    "{% if message.role == 'assistant' and add_generation_prompt %}<|im_end|>{% endif %}{{ '\n' }}{% endfor %}"
-    "{% if add_generation_prompt %}{{ '<|im_start|>assistant\n' }}{% endif %}"
-)
 
 
 def design_of(variant: str, lora_rank: int) -> Design:
@@ -57,7 +51,7 @@ def design_of(variant: str, lora_rank: int) -> Design:
         prompt=PROMPT_B if has_images and not one_view else PROMPT_A,
         dialogue_prompt=PROMPT_B,
         question_suffix=suffixes[variant.split("-")[0]],
-        chat_template=CHAT_TEMPLATE,
+        plain_chatml=True,
         repetition_penalty=1.2,
     )
 

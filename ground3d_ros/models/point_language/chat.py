@@ -17,6 +17,12 @@ OPEN, CLOSE, SEG, NAME, SENTENCE, POINT = ADDED_TOKENS = ("<p>", "</p>", "<SEG>"
 REPLY_TAGS = re.compile(f"({OPEN}|{CLOSE}|{SEG})")
 # Stands for a question or a reply while the trusted text around it is split into tokens.
 SLOT = re.compile("\0([QR])([0-9]+)\0")
+# Qwen's format with no system turn. An earlier reply is closed twice, as in Ground3D-LMM's evaluation.
+PLAIN_CHATML = (
+    "{% for message in messages %}{{ '<|im_start|>' + message.role + '\n' + message.content + '<|im_end|>' }}"
+    "{% if message.role == 'assistant' and add_generation_prompt %}<|im_end|>{% endif %}{{ '\n' }}{% endfor %}"
+    "{% if add_generation_prompt %}{{ '<|im_start|>assistant\n' }}{% endif %}"
+)
 
 
 @dataclass(frozen=True)
@@ -35,7 +41,7 @@ class Prompt:
 
 class Chat:
     def __init__(self, tokenizer: Any, design: Design) -> None:
-        if not (design.chat_template or tokenizer.chat_template):
+        if not (design.plain_chatml or tokenizer.chat_template):
             raise Ground3dError(f"{tokenizer.name_or_path} has no chat template. Use an instruction-tuned model.")
         self._tokenizer, self._design = tokenizer, design
         self.first_added_id = len(tokenizer)
@@ -105,7 +111,7 @@ class Chat:
         return str(
             self._tokenizer.apply_chat_template(
                 messages,
-                chat_template=design.chat_template or None,
+                chat_template=PLAIN_CHATML if design.plain_chatml else None,
                 add_generation_prompt=turns[-1].reply is None,
                 tokenize=False,
             )

@@ -24,7 +24,7 @@ class Design:
     prompt: str = setting("{point}\n{question}", "The first user turn.")
     dialogue_prompt: str = setting("", "Takes the prompt's place once there is a second turn. Empty for the same.")
     question_suffix: str = setting("", "Follows every question.")
-    chat_template: str = setting("", "Takes the place of the tokenizer's own.")
+    plain_chatml: bool = setting(False, "Use Ground3D-LMM's chat format in place of the tokenizer's own.")
     repetition_penalty: float = setting(1.0, "On every token of prompt and reply.", between=(1.0, 10.0))
 
     def __post_init__(self) -> None:
