@@ -9,7 +9,7 @@ from ground3d_ros.types import Array, Measurement, Quantity
 
 UP = np.array([0.0, 0.0, 1.0])
 FRINGE_SHARE = 0.5  # of what the value would change by if the doubtful points were the thing's too
-OUTLINE_SHARE = 0.05  # of an extent: where one thing stops and the next begins is never exact
+OUTLINE_SHARE = 0.06  # of an extent: where one thing stops and the next begins is never exact
 UNSEEN_SHARE = 0.25  # of the thing's size, for an end that no view has seen
 SIDES = (Quantity.LENGTH, Quantity.WIDTH, Quantity.DEPTH, Quantity.HEIGHT, Quantity.THICKNESS)
 
@@ -42,7 +42,7 @@ def gap(first: Thing, second: Thing) -> Measurement:
     outlines_m = [OUTLINE_SHARE * min(body.box.size.max(), 1.0) for body in bodies]
     start, end = nearest_pair(first.body.generous, second.body.generous)
     fringe_m = FRINGE_SHARE * max(value - float(np.linalg.norm(end - start)), 0.0)
-    sigma = float(np.linalg.norm([*map(_noise_m, bodies), *outlines_m, 0.04 * value, fringe_m]))
+    sigma = float(np.linalg.norm([*map(_noise_m, bodies), *outlines_m, 0.05 * value, fringe_m]))
     return Measurement(Quantity.GAP, value, sigma, (first.id, second.id), line=line)
 
 
@@ -93,7 +93,10 @@ def _elevation(thing: Thing) -> Measurement | None:
 
 
 def _overhang_m(body: Body, outward: Array) -> float:
-    generous_m, own_m = (np.percentile(points @ outward, 99.5) for points in (body.generous, body.sample))
+    """How far doubtful points reach past the end. Distant ones are background, whatever the mask says."""
+    reach_m = 0.4 * np.linalg.norm(body.box.size)
+    near = np.isfinite(body.tree.query(body.generous, distance_upper_bound=reach_m + 1e-6)[0])
+    generous_m, own_m = (np.percentile(points @ outward, 99.5) for points in (body.generous[near], body.sample))
     return float(max(generous_m - own_m, 0.0))
 
 

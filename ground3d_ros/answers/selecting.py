@@ -11,10 +11,10 @@ from ground3d_ros.answers.finding import Finder
 from ground3d_ros.answers.ranking import Standing, standings
 from ground3d_ros.answers.relations import holds, holds_for_viewer, is_between
 from ground3d_ros.answers.things import POSSIBLE, SURE, WORTH_NAMING, Thing
+from ground3d_ros.backends.protocol import MOST_WHOLES
 from ground3d_ros.language.plan import Constraint, Rank, Reference, Relation, Target
 from ground3d_ros.types import Status
 
-MOST_WHOLES = 4  # looking closely at a whole for its parts costs as much as a keyframe
 CLEAR = 0.8  # a second thing this sure always makes a name ambiguous
 RIVAL_ODDS = 0.4  # a less sure one does if its odds are this share of the first's
 

@@ -59,7 +59,13 @@ class Turn:
         if not earlier or plan.intent is not Intent.FIND:
             return plan
         if plan.follows_up and earlier.targets:
-            return replace(earlier, targets=plan.targets + earlier.targets[len(plan.targets) :])
+            if plan.unit and plan.targets == (Target(reference=Reference.IT),):  # "in inches?"
+                for target, object_id in zip(earlier.targets, dialogue.focus, strict=False):
+                    if not target.plural:
+                        self._selector.pinned[target] = [self._known(object_id)]
+                return replace(earlier, unit=plan.unit)
+            targets = plan.targets + earlier.targets[len(plan.targets) :]
+            return replace(earlier, targets=targets, unit=plan.unit or earlier.unit)
         target = plan.targets[0]
         chooses = target.reference in (Reference.ONE, Reference.OTHER) and len(plan.targets) == 1
         if dialogue.undecided and chooses:

@@ -8,6 +8,8 @@ from ground3d_ros.language.plan import Plan, Target
 from ground3d_ros.mapping.snapshot import Snapshot
 from ground3d_ros.types import Array
 
+MOST_WHOLES = 4  # looked at for their parts in one question; each can cost as much as a keyframe
+
 
 @dataclass(frozen=True, eq=False)
 class Candidate:

@@ -1,19 +1,23 @@
 """The open_vocab backend."""
 
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 
-import numpy as np
-
+from ground3d_ros.backends.open_vocab.attributes import with_attributes
 from ground3d_ros.backends.open_vocab.images import upright
 from ground3d_ros.backends.open_vocab.merging import merge
 from ground3d_ros.backends.open_vocab.networks import load_networks
+from ground3d_ros.backends.open_vocab.parts import CloseLook, best_view, lies_on, window
 from ground3d_ros.backends.open_vocab.sightings import distinct_sightings
-from ground3d_ros.backends.open_vocab.view import COSINE_SCALE, View
-from ground3d_ros.backends.open_vocab.vocabulary import STRUCTURE
-from ground3d_ros.backends.protocol import Candidate, Grounding, Query
-from ground3d_ros.language.plan import Target
+from ground3d_ros.backends.open_vocab.view import View
+from ground3d_ros.backends.open_vocab.vocabulary import STRUCTURE, split_compound
+from ground3d_ros.backends.protocol import MOST_WHOLES, Candidate, Grounding, Query
 from ground3d_ros.mapping.snapshot import Snapshot
+from ground3d_ros.sensors.frame import Frame
 from ground3d_ros.settings import Settings
+
+MOST_CLOSE_LOOKS = 8
 
 
 def fetch(settings: Settings) -> None:
@@ -28,6 +32,7 @@ class OpenVocabBackend:
         self._snapshot: Snapshot | None = None
         self._views: dict[tuple[int, int], View] = {}  # by epoch and keyframe id; replaced, never written to
         self._attempts: Counter[tuple[int, int]] = Counter()
+        self._close_looks: dict[tuple[Frame, tuple[int, ...]], CloseLook] = {}  # the most recent last
 
     def update(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
@@ -51,25 +56,64 @@ class OpenVocabBackend:
         self._views = {kept: views[kept] for kept in _keys(self._snapshot) if kept in views}
 
     def ground(self, query: Query) -> Grounding:
-        snapshot, understood = self._snapshot, self._views
+        snapshot, understood, target = self._snapshot, self._views, query.target
         views = [understood[key] for key in _keys(snapshot) if key in understood]
-        if not (snapshot and views and query.target):
+        if not (snapshot and views and target):
             return Grounding()
-        return Grounding(self._find(query.target, views, snapshot))
-
-    def _find(self, target: Target, views: list[View], snapshot: Snapshot) -> list[Candidate]:
         nouns = target.kinds or ((target.noun,) if target.noun else ())
+        if query.within and nouns:
+            return Grounding(self._parts(nouns, target.attributes, query.within, views, snapshot))
+        found = self._wholes(nouns, target.attributes, views, snapshot)
+        if query.within:  # "the parts of the chair"
+            return Grounding([part for part in found if lies_on(part, query.within)])
+        # "door handle" names a part and its whole in one.
+        whole_noun, part_noun = split_compound(target.noun)
+        if whole_noun and not target.kinds:
+            wholes = self._wholes((whole_noun,), (), views, snapshot)
+            wholes = [whole for whole in wholes if whole.confidence > 0.3 and len(whole.points)]
+            if 0 < len(wholes) <= MOST_WHOLES:
+                parts = [
+                    replace(part, label=target.noun, confidence=min(part.confidence, whole.confidence))
+                    for whole in wholes
+                    for part in self._parts((part_noun,), target.attributes, whole, views, snapshot)
+                ]
+                found = parts + [other for other in found if not any(lies_on(other, whole) for whole in wholes)]
+        return Grounding(sorted(found, key=lambda candidate: -candidate.confidence))
+
+    def _wholes(
+        self, nouns: Sequence[str], attributes: Sequence[str], views: Sequence[View], snapshot: Snapshot
+    ) -> list[Candidate]:
         phrases = self._networks.phrases(nouns) if nouns else self._networks.vocabulary
-        if target.attributes:
-            plain, marked = self._networks.contrast(target.attributes, target.noun or "thing")
         sightings = []
         for view in views:
-            regions = list(dict.fromkeys([*view.everyday_regions(), *view.asked_regions(phrases)]))
-            if regions:
-                evidence = view.evidence(regions, phrases)
-                sightings += distinct_sightings(regions, evidence, phrases.names)
-        sightings = [sighting for sighting in sightings if nouns or sighting.label not in STRUCTURE]
+            if regions := list(dict.fromkeys([*view.everyday_regions(), *view.asked_regions(phrases)])):
+                sightings += distinct_sightings(regions, view.evidence(regions, phrases), phrases.names)
+        if not nouns:  # faint guesses at every noun would be most of the work and none of the answer
+            sightings = [one for one in sightings if one.label not in STRUCTURE and one.evidence > -1]
+        sightings = with_attributes(sightings, attributes, self._networks)
         return merge(sightings, [view.frame for view in views], snapshot)
+
+    def _parts(
+        self,
+        nouns: Sequence[str],
+        attributes: Sequence[str],
+        whole: Candidate,
+        views: Sequence[View],
+        snapshot: Snapshot,
+    ) -> list[Candidate]:
+        view = best_view(whole, nouns, views, self._networks)
+        if not view:
+            return []
+        look = self._close_look(whole, view)
+        sightings = with_attributes(look.sightings(nouns, whole.label), attributes, self._networks)
+        parts = merge(sightings, [look.view.frame], snapshot)
+        return [replace(part, stands_on_floor=False) for part in parts if len(part.points)]
+
+    def _close_look(self, whole: Candidate, view: View) -> CloseLook:
+        key = view.keyframe, window(whole, view.keyframe)
+        look = self._close_looks.pop(key, None) or CloseLook(whole, view.keyframe, self._networks)
+        self._close_looks = dict([*self._close_looks.items(), (key, look)][-MOST_CLOSE_LOOKS:])
+        return look
 
 
 def _keys(snapshot: Snapshot | None) -> list[tuple[int, int]]:

@@ -2,9 +2,10 @@
 
 import numpy as np
 from scipy import ndimage
+from scipy.spatial import cKDTree
 
 from ground3d_ros.backends.open_vocab.images import cropped
-from ground3d_ros.geometry.voxels import clusters
+from ground3d_ros.geometry.voxels import clusters, thinned
 from ground3d_ros.sensors.frame import Frame
 from ground3d_ros.types import Array
 
@@ -25,7 +26,12 @@ def lift(frame: Frame, mask: Array) -> tuple[Array, Array]:
     points = frame.points_in_map(columns, rows)
     if len(points):
         range_m = float(np.median(frame.depth_m[rows, columns]))
-        kept = _main_body(points, max(0.07, 4 / frame.camera.fx) * range_m) & ~_on_support(frame, mask, points, range_m)
+        ring_rows, ring_columns = np.nonzero(
+            ndimage.maximum_filter(mask, 2 * RING_PIXELS + 1) & ~mask & (frame.depth_m > 0)
+        )
+        around = frame.points_in_map(ring_columns, ring_rows)
+        kept = ~_on_support(points, around, range_m)
+        kept[kept] = _own_clusters(points[kept], around, range_m)
         points, rows, columns = points[kept], rows[kept], columns[kept]
     return points, frame.color[rows, columns]
 
@@ -41,24 +47,32 @@ def _bleeding(depth_m: Array, mask: Array) -> Array:
     return np.asarray(np.abs(depth_m - own_m) > 0.02 * depth_m)
 
 
-def _main_body(points: Array, reach_m: float) -> Array:
-    """The largest cluster, and those that are large or close enough to be more of it, seen past something."""
-    labels = clusters(points, reach_m)
+def _own_clusters(points: Array, around: Array, range_m: float) -> Array:
+    """Which points belong with the largest cluster. What shows through a handle belongs with the surroundings."""
+    size_m = float(np.linalg.norm(np.subtract(*np.percentile(thinned(points, 2000), [90, 10], axis=0))))
+    labels = clusters(points, float(np.clip(0.25 * size_m, 0.025 * range_m, 0.09 * range_m)))
     sizes = np.bincount(labels)
-    low, high = np.percentile(points[labels == np.argmax(sizes)], [1, 99], axis=0)
-    centers = np.stack([np.bincount(labels, values) for values in points.T], axis=1) / sizes[:, None]
-    apart = np.linalg.norm(centers - np.clip(centers, low, high), axis=1) / max(np.linalg.norm(high - low), reach_m)
-    share = sizes / sizes.max()
-    return np.asarray((((share > 0.003) & (apart < 0.35)) | ((share > 0.05) & (apart < 0.9)))[labels])
+    in_main = labels == np.argmax(sizes)
+    if in_main.all() or not len(around):
+        return np.asarray(in_main)
+    rest = np.flatnonzero(~in_main)
+    to_main_m, to_around_m = (
+        np.bincount(labels[rest], cKDTree(thinned(other, 3000)).query(points[rest])[0], len(sizes)) / sizes
+        for other in (points[in_main], around)
+    )
+    share, apart = sizes / sizes.max(), to_main_m / max(size_m, 1e-3)
+    stands_clear = (share > 0.003) & (to_around_m > 0.35 * to_main_m) & (apart < 0.8)
+    return np.asarray((stands_clear | ((share > 0.003) & (apart < 0.25)) | ((share > 0.25) & (apart < 0.8)))[labels])
 
 
-def _on_support(frame: Frame, mask: Array, points: Array, range_m: float) -> Array:
+def _on_support(points: Array, around: Array, range_m: float) -> Array:
     """The points that lie in a level surface which goes on round the mask, unless the thing is flat itself."""
-    noise_m = 0.003 + 0.003 * range_m**2
-    bottom_m, middle_m = np.percentile(points[:, 2], [1, 60])
-    rows, columns = np.nonzero(ndimage.maximum_filter(mask, 2 * RING_PIXELS + 1) & ~mask & (frame.depth_m > 0))
-    around_m = frame.points_in_map(columns, rows)[:, 2]
-    level_m = around_m[np.abs(around_m - bottom_m) < 3 * noise_m]
-    if len(level_m) < max(0.15 * len(around_m), 10) or middle_m < np.median(level_m) + 2 * noise_m:
-        return np.zeros(len(points), bool)
-    return np.asarray(points[:, 2] < np.median(level_m) + noise_m)
+    reach_m = 0.01 + 0.01 * range_m**2
+    level_m = around[np.abs(around[:, 2] - np.percentile(points[:, 2], 1)) < reach_m, 2]
+    if len(level_m) >= max(0.15 * len(around), 10):
+        height_m = np.median(level_m)
+        scatter_m = np.median(np.abs(level_m - height_m))
+        low = points[:, 2] < height_m + max(2.5 * scatter_m, 0.002)
+        if scatter_m < 0.12 * reach_m and low.mean() < 0.3:
+            return np.asarray(low)
+    return np.zeros(len(points), bool)

@@ -28,7 +28,6 @@ class Comparison:
         self.sightings = sightings
         self.view_of = np.array([frames.index(sighting.region.frame) for sighting in sightings])
         samples = np.array([np.resize(thinned(sighting.points, SAMPLE), (SAMPLE, 3)) for sighting in sightings])
-        self.low, self.high = np.percentile(samples, [2, 98], axis=1)
         self.visible = np.zeros((len(sightings), len(frames)))  # the share of a sighting that a view shows
         self.inside = np.zeros((len(sightings),) * 2)  # the share of the first that falls in the second's mask
         self.gone = np.zeros(len(sightings), bool)  # a later view sees through it

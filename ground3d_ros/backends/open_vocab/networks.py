@@ -12,7 +12,7 @@ import numpy as np
 from platformdirs import user_cache_path
 from tqdm import tqdm
 
-from ground3d_ros.backends.open_vocab.vocabulary import BY_NAME, ENTRIES, is_rival
+from ground3d_ros.backends.open_vocab.vocabulary import BY_NAME, ENTRIES, PARTS, is_rival
 from ground3d_ros.models.device import choose_device
 from ground3d_ros.models.hub import model_folder
 from ground3d_ros.models.vision.detector import Detector
@@ -26,6 +26,7 @@ logger = logging.getLogger(__name__)
 DETECTOR_TEMPLATES = ("{}", "a photo of a {}")
 EMBEDDER_TEMPLATE = "a photo of a {}."
 SAME_MEANING_COSINE = 0.95
+LISTED = tuple(dict.fromkeys([*BY_NAME, *(part.names[0] for part in PARTS)]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +44,7 @@ class Networks:
         self.detector = Detector(detector, device)
         self.segmenter = Segmenter(segmenter, device)
         self.embedder = Embedder(embedder, device)
-        self._listed = dict(zip(BY_NAME, zip(*self._embed_vocabulary(detector, embedder), strict=True), strict=True))
+        self._listed = dict(zip(LISTED, zip(*self._embed_vocabulary(detector, embedder), strict=True), strict=True))
         self._unlisted = lru_cache(maxsize=1024)(lambda name: tuple(rows[0] for rows in self._embed([name])))
         self._entries = _unit(np.array([self._mean(entry.names)[1] for entry in ENTRIES]))
         self.vocabulary = self.phrases([entry.names[0] for entry in ENTRIES])
@@ -68,7 +69,7 @@ class Networks:
 
     def _embed_vocabulary(self, *models: str) -> tuple[Array, Array]:
         """Kept on disk: it takes half a minute on a CPU."""
-        names = list(BY_NAME)
+        names = LISTED
         weights = [
             (path, path.stat().st_mtime) for m in models for path in sorted(model_folder(m).glob("*.safetensors"))
         ]

@@ -108,17 +108,20 @@ class View:
             for mask, embedding, quality, overlap in zip(masks, embeddings, qualities, overlaps, strict=True)
         ]
 
-    def evidence(self, regions: Sequence[Region], phrases: Phrases) -> Array:
-        """(regions, phrases) log-odds that each is the thing named, from all three networks."""
-        vocabulary = self._networks.vocabulary
+    def detected(self, regions: Sequence[Region], phrases: Phrases) -> tuple[Array, Array, Array]:
+        """Each (regions, phrases): the logit of the box that speaks for the region, its log IoU with it, its index."""
         logits = self.detections.logits(phrases.for_detector)
         overlaps = np.array([region.box_overlap for region in regions])
         boxes = np.argpartition(-overlaps, 16, axis=1)[:, :16]
         misfits = np.log(np.take_along_axis(overlaps, boxes, axis=1) + 1e-6)
-        best = np.argmax(logits[boxes] + 6 * misfits[..., None], axis=1)  # the box that speaks for each region
+        best = np.argmax(logits[boxes] + 6 * misfits[..., None], axis=1)
         box, misfit = (np.take_along_axis(values, best, axis=1) for values in (boxes, misfits))
-        detected = logits[box, np.arange(box.shape[1])]
+        return logits[box, np.arange(box.shape[1])], misfit, box
 
+    def evidence(self, regions: Sequence[Region], phrases: Phrases) -> Array:
+        """(regions, phrases) log-odds that each is the thing named, from all three networks."""
+        vocabulary = self._networks.vocabulary
+        detected, misfit, box = self.detected(regions, phrases)
         embeddings = COSINE_SCALE * np.array([region.embedding for region in regions], np.float64)
         likeness, rival_likeness = embeddings @ phrases.for_embedder.T, embeddings @ vocabulary.for_embedder.T
         share = log_expit(likeness - np.log(np.exp(rival_likeness) @ phrases.rivals.T))

@@ -1,7 +1,11 @@
 """The everyday nouns that a phrase competes with, and what is known of them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.resources import files
+from typing import TypeVar
+
+Listed = TypeVar("Listed")
 
 
 @dataclass(frozen=True)
@@ -11,21 +15,56 @@ class Entry:
     stands_on_floor: bool
 
 
+@dataclass(frozen=True)
+class Part:
+    names: tuple[str, ...]
+    rise: tuple[float, ...]  # where its middle lies, least and most, from 0 at the whole's foot to 1 at its top
+    faces: str  # up, side or any
+    share: tuple[float, ...]  # of the whole's picture, least and most
+
+
+def _lines(name: str) -> list[str]:
+    lines = files(__package__).joinpath(name).read_text(encoding="utf-8").splitlines()
+    return [line for line in lines if line and not line.startswith("#")]
+
+
 def _entry(line: str) -> Entry:
     names, _, kind_of = line.rstrip(" *").partition(" < ")
     return Entry(tuple(names.split(", ")), kind_of, line.endswith("*"))
 
 
-_LINES = files(__package__).joinpath("vocabulary.txt").read_text(encoding="utf-8").splitlines()
-ENTRIES = tuple(_entry(line) for line in _LINES if line and not line.startswith("#"))
+def _part(line: str) -> Part:
+    names, rise, faces, share = (column.strip() for column in line.split("|"))
+    return Part(tuple(names.split(", ")), tuple(map(float, rise.split())), faces, tuple(map(float, share.split())))
+
+
+ENTRIES = tuple(map(_entry, _lines("vocabulary.txt")))
+PARTS = tuple(map(_part, _lines("parts.txt")))
 BY_NAME = {name: entry for entry in ENTRIES for name in entry.names}
+PARTS_BY_NAME = {name: part for part in PARTS for name in part.names}
 STRUCTURE = ("wall", "floor", "ceiling")
 
 
 def nearest_entry(noun: str) -> Entry | None:
     """The noun's own entry, or that of its last words: a "rocking chair" is a chair."""
+    return _by_ending(BY_NAME, noun)
+
+
+def nearest_part(noun: str) -> Part | None:
+    return _by_ending(PARTS_BY_NAME, noun)
+
+
+def split_compound(noun: str) -> tuple[str, str]:
+    """The whole and the part in "door handle". Both empty for a thing of its own, such as "tv stand"."""
+    whole, _, part = noun.rpartition(" ")
+    is_whole = nearest_entry(whole) or nearest_part(whole)
+    is_part = part in PARTS_BY_NAME and part not in ("stand", "frame")  # a "lamp stand" is under a lamp, not of it
+    return (whole, part) if is_whole and is_part and noun not in BY_NAME else ("", "")
+
+
+def _by_ending(listed: Mapping[str, Listed], noun: str) -> Listed | None:
     words = noun.split()
-    return next((BY_NAME[ending] for i in range(len(words)) if (ending := " ".join(words[i:])) in BY_NAME), None)
+    return next((listed[ending] for i in range(len(words)) if (ending := " ".join(words[i:])) in listed), None)
 
 
 def is_rival(entry: Entry, noun: str) -> bool:
