@@ -4,5 +4,4 @@ max_keyframes: 128
 change_period_s: 0.25
 map_period_s: 1.0
 # The ground3d and fase3d backends.
-max_regions: 4
 prefix_cache_mb: 2400
