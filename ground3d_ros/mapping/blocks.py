@@ -12,6 +12,7 @@ VOXELS = SIDE**3
 AXIS_BITS = 21
 REACH = 1 << (AXIS_BITS - 1)  # blocks from the origin, along each axis, that a key can name
 ABSENT = -1
+FREE = 0.99  # a distance from here up says only that no surface is near
 
 # Kernels release the GIL, and leave out the checks for NaN and zero that would stop loops from vectorising.
 kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
@@ -23,7 +24,7 @@ class Blocks(NamedTuple):
     table: Array  # slots by hash, with linear probing; at most half full
     keys: Array
     distance: Array  # (slots, 512) to the surface, in truncation distances; positive on the seen side
-    shade: Array  # (slots, 512) uint32: red, green, blue and weight, from the lowest byte up
+    shade: Array  # (slots, 512) uint32: red, green, blue, then weight and doubts, from the lowest byte up
     last_seen: Array  # the number of the last frame that showed a surface in the block
     seen_s: Array  # and its stamp
     occupied: Array  # False once the block holds only free or unseen space

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ground3d_ros.mapping.blocks import ABSENT, AXIS_BITS, SIDE, VOXELS, Blocks, coordinates_of, kernel, probe
+from ground3d_ros.mapping.blocks import ABSENT, AXIS_BITS, FREE, SIDE, VOXELS, Blocks, coordinates_of, kernel, probe
 from ground3d_ros.types import Array
 
 f32 = np.float32
@@ -69,7 +69,7 @@ def _crossing(here: float, there: float) -> float:
     A step from open space straight to behind a surface is the shadow of an edge, not a surface.
     """
     low, high = min(here, there), max(here, there)
-    return high - low if (low < f32(0)) & (high >= f32(0)) & (high < f32(1)) else f32(0)
+    return high - low if (low < f32(0)) & (high >= f32(0)) & (high < f32(FREE)) else f32(0)
 
 
 @kernel

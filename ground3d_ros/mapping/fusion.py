@@ -4,13 +4,14 @@ import math
 
 import numpy as np
 
-from ground3d_ros.mapping.blocks import ABSENT, SIDE, VOXELS, Blocks, coordinates_of, kernel, key_of, probe
+from ground3d_ros.mapping.blocks import ABSENT, FREE, SIDE, VOXELS, Blocks, coordinates_of, kernel, key_of, probe
 from ground3d_ros.types import Array
 
 f32, i32, u32 = np.float32, np.int32, np.uint32
 
 TRUNCATION = 4.0
-MAX_WEIGHT = 32  # halved by each frame that contradicts the voxel, so six of them erase it
+MAX_WEIGHT, MAX_DOUBTS = 31, 7  # five bits and three
+LEAST_CHANGE = 0.3  # of the truncation
 EDGE_STEP = 0.04  # a step to the next pixel of this share of the depth is an edge
 TILE = 16  # pixels
 BLOCK_RADIUS = (SIDE - 1) / 2 * math.sqrt(3)
@@ -18,8 +19,11 @@ MARGIN = 1.5  # around a measured point, so that both sides of its surface have 
 
 
 @kernel
-def pack_pixels(depth_m: Array, color: Array, per_m: float, min_depth_m: float, depth: Array, shade: Array) -> None:
-    """Fill `depth` (voxels; 0 for unusable) and `shade`. Pixels that float between two surfaces are unusable."""
+def pack_pixels(depth_m: Array, color: Array, per_m: float, min_depth_m: float, depth: Array, pixels: Array) -> None:
+    """Fill `depth` (0 for unusable, as are pixels that float between two surfaces) and `pixels`.
+
+    Those hold depth and colour in 64 bits, so that a voxel reads both with one access to memory.
+    """
     height, width = depth_m.shape
     for v in range(height):
         above, row, below, out = depth_m[max(v - 1, 0)], depth_m[v], depth_m[min(v + 1, height - 1)], depth[v]
@@ -29,9 +33,10 @@ def pack_pixels(depth_m: Array, color: Array, per_m: float, min_depth_m: float, 
             floats = _between(row[u], here, row[u + 2], step) | _between(above[u + 1], here, below[u + 1], step)
             out[u + 1] = f32(0) if floats | (here < f32(min_depth_m)) else here * f32(per_m)
         out[0] = out[width - 1] = 0
-    channels, packed = color.reshape(-1), shade.reshape(-1)
-    for i in range(len(packed)):
-        packed[i] = u32(channels[3 * i]) | (u32(channels[3 * i + 1]) << 8) | (u32(channels[3 * i + 2]) << 16)
+    channels, bits, packed = color.reshape(-1), depth.reshape(-1).view(u32), pixels.reshape(-1).view(u32)
+    for i in range(len(bits)):
+        packed[2 * i] = bits[i]
+        packed[2 * i + 1] = u32(channels[3 * i]) | (u32(channels[3 * i + 1]) << 8) | (u32(channels[3 * i + 2]) << 16)
 
 
 @kernel
@@ -144,17 +149,19 @@ def _tile_span(offset: float, near: float, far: float, focal: float, center: flo
 
 @kernel
 def blend(
-    blocks: Blocks, slots: Array, corners: Array, offsets: Array, depth: Array, shade: Array, lens: Array, reach: float
+    blocks: Blocks, slots: Array, corners: Array, offsets: Array, pixels: Array, lens: Array, reach: float, noise: float
 ) -> None:
     """Average the frame into these blocks. `offsets` (3, 512) leads from a block's first voxel to each of them.
 
-    Projecting, gathering and averaging are separate loops without branches, so that each one vectorises.
+    Projecting, gathering and averaging are separate loops without branches, so that the first and last vectorise.
+    Depth noise is `noise` times the square of the range.
     """
-    height, width = depth.shape
-    depths, shades = depth.reshape(-1), shade.reshape(-1)
+    height, width = pixels.shape
+    flat, distance, shade = pixels.reshape(-1), blocks.distance, blocks.shade
     fx, fy, cx, cy = f32(lens[0]), f32(lens[1]), f32(lens[2] + 0.5), f32(lens[3] + 0.5)
     along_x, along_y, along_z = offsets[0], offsets[1], offsets[2]
-    pixel, measured, seen = np.empty(VOXELS, u32), np.empty(VOXELS, f32), np.empty(VOXELS, u32)
+    pixel, gathered = np.empty(VOXELS, u32), np.empty(VOXELS, np.uint64)
+    depths, colors = gathered.view(f32), gathered.view(u32)
     for n, slot in enumerate(slots):
         x0, y0, z0 = corners[n, 0], corners[n, 1], corners[n, 2]
         for i in range(VOXELS):
@@ -162,39 +169,41 @@ def blend(
             inverse = f32(1) / max(z, f32(1e-3))
             u, v = (x0 + along_x[i]) * inverse * fx + cx, (y0 + along_y[i]) * inverse * fy + cy
             inside = (z > f32(0.5)) & (u >= f32(0)) & (u < f32(width)) & (v >= f32(0)) & (v < f32(height))
-            pixel[i] = u32(np.floor(v) * f32(width) + np.floor(u)) if inside else u32(0)  # pixel 0 has no depth
+            pixel[i] = i32(np.floor(v) * f32(width) + np.floor(u) if inside else f32(0))  # pixel 0 has no depth
         for i in range(VOXELS):
-            measured[i], seen[i] = depths[pixel[i]], shades[pixel[i]]
-        changed, occupied = _average(blocks.distance[slot], blocks.shade[slot], measured, seen, z0, along_z, f32(reach))
-        blocks.changed[slot] |= changed
-        blocks.occupied[slot] = occupied
+            gathered[i] = flat[pixel[i]]
+        tolerance = f32(min(LEAST_CHANGE + noise * z0 * z0 / TRUNCATION, 1.5))
+        changed = occupied = i32(0)
+        for i in range(VOXELS):
+            measured = depths[2 * i]
+            ahead = (measured - (z0 + along_z[i])) * f32(1 / TRUNCATION)
+            usable = (measured > f32(0)) & (ahead > f32(-1)) & ((measured <= f32(reach)) | (ahead > f32(3)))
+            value, packed = _average(distance[slot, i], shade[slot, i], ahead, colors[2 * i + 1], usable, tolerance)
+            distance[slot, i], shade[slot, i] = value, packed
+            changed = i32(changed | i32(usable))
+            occupied = i32(occupied | i32((packed >= u32(1 << 24)) & (value < f32(FREE))))
+        blocks.changed[slot] |= changed != 0
+        blocks.occupied[slot] = occupied != 0
 
 
 @kernel
 def _average(
-    distance: Array, shade: Array, measured: Array, seen: Array, z0: float, along_z: Array, reach: float
-) -> tuple[bool, bool]:
-    changed = occupied = i32(0)
-    for i in range(VOXELS):
-        ahead = (measured[i] - (z0 + along_z[i])) * f32(1 / TRUNCATION)
-        usable = (measured[i] > f32(0)) & (ahead > f32(-1)) & ((measured[i] <= reach) | (ahead > f32(2)))
-        old, packed, new = distance[i], shade[i], min(ahead, f32(1))
-        weight = f32(i32(packed >> 24))
-        seen_through = (ahead > f32(2)) & (old < f32(1))
-        filled = old - new > f32(1)
-        weight = np.floor(weight * f32(0.5) - f32(0.25)) if seen_through | filled else weight
-        weight = max(weight, f32(0))
-        share = f32(1) / (weight + f32(1))
-        weight = weight if seen_through & (weight > f32(0)) else min(weight + f32(1), f32(MAX_WEIGHT))
-        value = new if share == f32(1) else old + (new - old) * share
-        # Colour from farther along the ray belongs to another surface.
-        tint = f32(1) if old >= f32(1) else (max(share, f32(0.25)) if ahead < f32(1) else f32(0))
-        mixed = _mix(packed, seen[i], i32(f32(256) * (f32(1) if share == f32(1) else tint)))
-        distance[i] = value = value if usable else old
-        shade[i] = u32(mixed | (u32(i32(weight)) << 24)) if usable else packed
-        changed = i32(changed | i32(usable))
-        occupied = i32(occupied | i32((shade[i] >= u32(1 << 24)) & (value < f32(1))))
-    return changed != 0, occupied != 0
+    old: float, packed: int, ahead: float, color: int, usable: bool, tolerance: float
+) -> tuple[float, np.uint32]:
+    """One voxel's running mean, which starts again when seven frames in a row contradict it."""
+    new, taken = min(ahead, f32(1)), i32(usable)
+    weight, doubts = i32(i32(packed >> 24) & MAX_WEIGHT), i32(packed >> 29)
+    contradicts = (old - new > tolerance) | ((ahead - old > tolerance) & (old < f32(FREE)))
+    doubts = i32(doubts + taken) if contradicts | ~usable else i32(0)
+    restarts = usable & ((doubts == MAX_DOUBTS) | (weight == 0))
+    weight, doubts = (i32(0), i32(0)) if restarts else (weight, doubts)
+    # An unusable voxel takes a share of 0: a store under a condition is several times slower on some CPUs.
+    share = f32(taken) / f32(i32(weight + 1))
+    value = new if restarts else old + (new - old) * share
+    # Colour from farther along the ray belongs to another surface.
+    tint = f32(1) if restarts else max(share, f32(0.25)) * f32(i32(usable & (ahead < f32(1))))
+    counts = u32(u32(min(i32(weight + taken), i32(MAX_WEIGHT))) << u32(24)) | u32(u32(doubts) << u32(29))
+    return value, u32(_mix(packed, color, i32(f32(256) * tint)) | counts)
 
 
 @kernel

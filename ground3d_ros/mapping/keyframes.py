@@ -18,9 +18,9 @@ from ground3d_ros.types import Array
 
 SAMPLES = 4800  # points of a frame that are compared
 MAX_PIXELS = 1280 * 800
-NEW_SURFACE = 0.25  # share of the view that no keyframe shows
+NEW_SURFACE = 0.2  # share of the view that no keyframe shows
 NEW_SURFACE_AT_REST = 0.04  # a camera that stops is about to be asked what it faces
-NEW_LOOK = 0.45  # share that no keyframe shows from this side and this near
+NEW_LOOK = 0.33  # share that no keyframe shows from this side and this near
 REST_FRAMES = 8
 CHANGE_PERIOD = 2  # frames between looks for change
 GONE_LOOKS, APPEARED_LOOKS = 3, 6  # in a row; a passer-by does not stay for six
@@ -75,11 +75,10 @@ class Keyframes:
         self._frames += 1
         verdicts = _best_verdicts(view.points, view.frame, self._views.values())
         wanted = self._shows_more(view, verdicts)
-        outdated: dict[int, Array] = {}
         if self._frames % CHANGE_PERIOD == 0:
-            outdated = self._outdated_by(view.frame)
             wanted |= self._shows_newcomer(view, verdicts)
-            wanted |= any(self._uncovers(view.frame, gone) for gone in outdated.values())
+        outdated = self._outdated_by(view.frame)
+        wanted |= any(self._uncovers(view.frame, gone) for gone in outdated.values())
         if wanted:
             self._add(_own_copy(view.frame))
         for number, gone in outdated.items():
@@ -119,6 +118,8 @@ class Keyframes:
         """The keyframes that show something that has gone, each with the points where it was."""
         witness, outdated = _with_open_space(frame), {}
         for number, view in self._views.items():
+            if (self._frames + number) % CHANGE_PERIOD:
+                continue
             verdicts = sight(witness, view.points, view.frame)
             view.gone_for[verdicts >= SEEN] = 0
             if (through := verdicts == SEEN_THROUGH).any():

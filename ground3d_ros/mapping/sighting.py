@@ -16,9 +16,11 @@ SAME_DIRECTION = math.cos(math.radians(45))
 CLOSER = 2.0  # a look with this many times the pixels across a thing is a new look
 POSE_SLACK_M, POSE_SLACK_RAD = 0.015, 0.012
 DEPTH_SLACK_M, DEPTH_SLACK_PER_M2 = 0.03, 0.012  # depth noise grows with the square of the range
-POSE_ERRORS = (0.02, 0.04)  # of the range, between two places of a camera
+POSE_ERRORS = (0.02, 0.04, 0.06)  # of the range, between two places of a camera
 SURROUNDINGS_M = 0.25
 DIRECTIONS = np.array([step for step in itertools.product((-1, 0, 1), repeat=3) if any(step)], np.float32)
+WINDOW = np.array(sorted(itertools.product((-1, -0.5, 0, 0.5, 1), repeat=2), key=lambda step: -math.hypot(*step)))
+CORNERS = 4  # they come first in the window, and mostly settle the matter
 
 
 def sight(frame: Frame, points: Array, measured_by: Frame, verdicts: Array | None = None) -> Array:
@@ -80,12 +82,13 @@ def _around(depth_m: Array, u: float, v: float, z: float, slack_m: float, radius
     """The verdict of the pixels on which the point might lie, since poses are a little off."""
     height, width = depth_m.shape
     beyond = before = 0
-    for down in range(-2, 3):
-        for across in range(-2, 3):
-            row, column = v + down * radius / 2, u + across * radius / 2
-            measured = depth_m[int(row), int(column)] if 0 <= row < height and 0 <= column < width else 0.0
-            if measured > 0 and abs(measured - z) <= slack_m:
-                return SEEN
-            beyond += measured > z
-            before += 0 < measured < z
+    for n in range(len(WINDOW)):
+        if n == CORNERS and (before or beyond < CORNERS - 2):
+            return UNSEEN
+        row, column = v + WINDOW[n, 0] * radius, u + WINDOW[n, 1] * radius
+        measured = depth_m[int(row), int(column)] if 0 <= row < height and 0 <= column < width else 0.0
+        if measured > 0 and abs(measured - z) <= slack_m:
+            return SEEN
+        beyond += measured > z
+        before += 0 < measured < z
     return SEEN_THROUGH if beyond >= 22 and not before else UNSEEN

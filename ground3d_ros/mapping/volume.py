@@ -10,6 +10,7 @@ from ground3d_ros.settings import Settings
 from ground3d_ros.types import Array
 
 BYTES_PER_BLOCK = 8 * VOXELS
+DEPTH_NOISE_PER_M = 0.006  # times the square of the range: what noise and pose error stay under
 VOXEL_INDICES = np.indices((SIDE,) * 3).reshape(3, -1).astype(float)
 
 
@@ -19,7 +20,7 @@ class Volume:
         self._blocks = make_blocks(settings.voxel_budget_mb * 2**20 // BYTES_PER_BLOCK)
         self._frames = 0
         self._freed_keys = np.empty(0, np.int64)
-        self._depth, self._shade = np.empty((0, 0), np.float32), np.empty((0, 0), np.uint32)
+        self._depth, self._pixels = np.empty((0, 0), np.float32), np.empty((0, 0), np.uint64)
         self._found = _point_arrays(64 * VOXELS)
         self.evicted_blocks = 0
 
@@ -39,7 +40,7 @@ class Volume:
         hit = slots[self._blocks.last_seen[slots] == self._frames]
         self._blocks.seen_s[hit], self._blocks.changed[hit] = frame.stamp_s, True
         offsets = (pose[:, :3].T @ VOXEL_INDICES).astype(np.float32)
-        fusion.blend(self._blocks, slots, corners, offsets, self._depth, self._shade, lens, reach)
+        fusion.blend(self._blocks, slots, corners, offsets, self._pixels, lens, reach, DEPTH_NOISE_PER_M / per_m)
 
     def take_patch(self) -> Surface:
         """The surface of every block that changed since the last call. Its arrays last until the next call."""
@@ -58,10 +59,10 @@ class Volume:
     def _pack(self, frame: Frame, per_m: float) -> None:
         depth_m = frame.free_depth_m()
         if self._depth.shape != depth_m.shape:
-            self._depth, self._shade = np.empty(depth_m.shape, np.float32), np.empty(depth_m.shape, np.uint32)
+            self._depth, self._pixels = np.empty(depth_m.shape, np.float32), np.empty(depth_m.shape, np.uint64)
         # One layout for every frame, so that the kernel is compiled once.
         depth_m, color = np.require(depth_m, np.float32, "CAW"), np.require(frame.color, np.uint8, "CAW")
-        fusion.pack_pixels(depth_m, color, per_m, self._settings.min_depth_m, self._depth, self._shade)
+        fusion.pack_pixels(depth_m, color, per_m, self._settings.min_depth_m, self._depth, self._pixels)
 
     def _make_room(self) -> bool:
         """Free an eighth of the pool: empty blocks, then the longest unseen. False if this frame needs them all."""

@@ -1,7 +1,7 @@
 """Finds the camera among a bag's topics."""
 
-import os
 from collections.abc import Mapping
+from itertools import takewhile
 from typing import Any
 
 from ground3d_ros.sensors.images import DEPTH_TYPES
@@ -71,5 +71,5 @@ def _one(topics: list[str], likely: list[str], chosen: str, setting: str) -> str
 def _kinship(info: str, image: str, samples: Mapping[str, Any]) -> tuple[int, bool, int]:
     """Ranks the CameraInfo beside the image first, then one in its frame."""
     parts = info.split("/")
-    shared = len(os.path.commonprefix([parts, image.split("/")]))
+    shared = sum(takewhile(bool, map(str.__eq__, parts, image.split("/"))))
     return shared, samples[info].header.frame_id == samples[image].header.frame_id, -len(parts)

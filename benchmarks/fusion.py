@@ -1,0 +1,84 @@
+"""Fusion beside Open3D's VoxelBlockGrid, frame by frame in one run.
+
+Usage: python benchmarks/fusion.py RECORDING. Both get one thread, and times are CPU time.
+"""
+
+import os
+import sys
+import time
+from collections import defaultdict
+
+import numpy as np
+import open3d as o3d
+from scipy.spatial import cKDTree
+
+from ground3d_ros.mapping.fusion import TRUNCATION
+from ground3d_ros.mapping.mapper import Mapper, warm_up
+from ground3d_ros.sensors.recordings import read_frames
+from ground3d_ros.settings import Settings
+
+SETTINGS = Settings(voxel_size_m=0.01, max_depth_m=4.0)
+SNAPSHOT_PERIOD = 10
+
+
+class Peer:
+    def __init__(self, side):
+        kinds = [o3d.core.float32, o3d.core.uint16, o3d.core.uint16]
+        fields = ["tsdf", "weight", "color"]
+        self.grid = o3d.t.geometry.VoxelBlockGrid(
+            fields, kinds, [1, 1, 3], SETTINGS.voxel_size_m, side, 2**24 // side**3
+        )
+
+    def integrate(self, depth, color, intrinsic, extrinsic):
+        limits = 1000.0, SETTINGS.max_depth_m, TRUNCATION
+        blocks = self.grid.compute_unique_block_coordinates(depth, intrinsic, extrinsic, *limits)
+        self.grid.integrate(blocks, depth, color, intrinsic, intrinsic, extrinsic, *limits)
+
+    def points(self, least_weight=0.5):
+        return self.grid.extract_point_cloud(least_weight).point.positions.numpy()
+
+
+def peer_input(frame):
+    camera = frame.camera
+    return (
+        o3d.t.geometry.Image(np.rint(frame.depth_m * 1000).astype(np.uint16)),
+        o3d.t.geometry.Image(frame.color),
+        o3d.core.Tensor([[camera.fx, 0, camera.cx], [0, camera.fy, camera.cy], [0, 0, 1.0]]),
+        o3d.core.Tensor(np.linalg.inv(frame.map_from_camera)),
+    )
+
+
+def main(recording):
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # Open3D sizes its thread pool by this
+    warm_up()
+    mapper, peers = Mapper(SETTINGS), {side: Peer(side) for side in (4, 8, 16)}
+    times_ms = defaultdict(list)
+
+    def timed(name, call, *arguments):
+        start_s = time.process_time()
+        call(*arguments)
+        times_ms[name].append(1000 * (time.process_time() - start_s))
+
+    for number, frame in enumerate(read_frames(recording, SETTINGS), 1):
+        if is_due := number % SNAPSHOT_PERIOD == 0:
+            mapper.snapshot()
+        timed(("fuse", 0), mapper.integrate, frame)
+        for side, peer in peers.items():
+            timed(("fuse", side), peer.integrate, *peer_input(frame))
+        if is_due:
+            timed(("snapshot", 0), mapper.snapshot)
+            for side, peer in peers.items():
+                timed(("snapshot", side), peer.points)
+    for step in ("fuse", "snapshot"):
+        ours_ms = np.median(times_ms[step, 0])
+        peer_ms, side = min((np.median(times_ms[step, side]), side) for side in peers)
+        print(f"{step}: {ours_ms:.1f} ms; Open3D (blocks of {side}) {peer_ms:.1f} ms; {peer_ms / ours_ms:.1f}x faster")
+    ours = mapper.snapshot().points
+    for least_weight, name in ((0.5, "every voxel"), (3.0, "its default, voxels seen over 3 times")):
+        theirs = peers[8].points(least_weight)
+        shares = [np.mean(cKDTree(b).query(a)[0] <= SETTINGS.voxel_size_m) for a, b in ((ours, theirs), (theirs, ours))]
+        print(f"within a voxel ({name}): {shares[0]:.1%} of our surface, {shares[1]:.1%} of Open3D's")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
