@@ -10,6 +10,7 @@ from ground3d_ros.answers.surroundings import Surroundings
 from ground3d_ros.answers.things import WORTH_NAMING, Body, Thing
 from ground3d_ros.backends.protocol import Backend, Candidate, Query
 from ground3d_ros.language.plan import Target
+from ground3d_ros.types import Array
 
 FLOOR_NOUNS = ("floor", "ground")
 
@@ -31,6 +32,8 @@ class Finder:
         if key not in self._found:
             if words.noun in FLOOR_NOUNS:
                 picks = self._floor()
+            elif words.noun == "wall":
+                picks = [self._structure("wall", index) for index in self.surroundings.walls]
             else:
                 query = replace(self.query, target=words, within=whole.body.candidate if whole else None)
                 picks = [pick for pick in self._backend.ground(query).picks if pick.confidence >= WORTH_NAMING]
@@ -63,4 +66,8 @@ class Finder:
         if floor_m is None:
             return []
         flat = (np.abs(snapshot.points[:, 2] - floor_m) < 0.04) & (snapshot.normals[:, 2] > 0.7)
-        return [Candidate("floor", 0.9, snapshot.points[flat], snapshot.colors[flat], 0.0)]
+        return [self._structure("floor", flat)]
+
+    def _structure(self, label: str, chosen: Array) -> Candidate:
+        snapshot = self.surroundings.snapshot
+        return Candidate(label, 0.9, snapshot.points[chosen], snapshot.colors[chosen], 0.0)

@@ -49,7 +49,8 @@ class Identities:
                 nearby = [ids[i] for i in _overlapping(bounds, body) if ids[i] not in taken]
                 likeness, known_id = max(((self._likeness(body, known), known) for known in nearby), default=(0, 0))
                 object_id = known_id if likeness > 0.6 else next(self._fresh_ids)
-            things.append(Thing(object_id, body.candidate.confidence, body, source, whole_id))
+            words = source if source.noun or source.kinds else replace(source, noun=body.candidate.label)
+            things.append(Thing(object_id, body.candidate.confidence, body, words, whole_id))
         for thing in things:
             if thing.id:
                 self._remember(thing)
@@ -58,6 +59,9 @@ class Identities:
     def _likeness(self, body: Body, known_id: int) -> float:
         record = self._records[known_id]
         reach_m = float(np.clip(0.04 * np.linalg.norm(body.tree.maxes - body.tree.mins), 0.012, 0.06))
+        sizes_m = [np.linalg.norm(tree.maxes - tree.mins) for tree in (body.tree, record.tree)]
+        if record.candidate.label != body.candidate.label and max(sizes_m) > 3 * min(sizes_m):
+            return 0.0
         shares = share_near(body.points, record.tree, reach_m), share_near(record.candidate.points, body.tree, reach_m)
         # A thing grows as more of it is seen. Under another name, one inside the other is a part.
         if record.candidate.label == body.candidate.label:
@@ -69,7 +73,8 @@ class Identities:
         # A weak guess under another name must not change how a known thing is found again.
         if not known or known.source == thing.source or candidate.confidence >= known.candidate.confidence:
             kept = thinned(np.arange(len(candidate.points)), 1000)
-            candidate = replace(candidate, points=candidate.points[kept], colors=candidate.colors[kept])
+            points, colors = candidate.points[kept], candidate.colors[kept]
+            candidate = replace(candidate, points=points, colors=colors, fringe=None, outlined_in=())
             self._records[thing.id] = Record(candidate, thing.source, thing.whole_id, cKDTree(candidate.points))
         self._records.move_to_end(thing.id)
         if len(self._records) > MOST_REMEMBERED:

@@ -49,7 +49,7 @@ def _measure(plan: Plan, selector: Selector) -> Reply:
             return _measure(replace(plan, targets=tuple(targets), quantities=(Quantity.DISTANCE,)), selector)
         first, second = _pair(plan, selector)
         between = gap(first, second)
-        text = f"The {first.label} is {wording.amount(between, plan.unit)} from the {second.label}."
+        text = f"The {wording.name(first, [second])} is {wording.amount(between, plan.unit)} from the {wording.name(second, [first])}."
         return Reply(text, (first, second), _checked([between], selector))
     things = [thing for target in plan.targets for thing in selector.some(target)]
     asked: list[Measurement] = []
@@ -60,8 +60,9 @@ def _measure(plan: Plan, selector: Selector) -> Reply:
         own = [_quantity(thing, quantity) for quantity in plan.quantities] or list(sides)
         if plan.longest_side:
             own = [max(sides, key=lambda side: side.value)]
-        name = f"The {thing.label}" if len(things) == 1 else f"The {thing.label} {thing.id}"
-        sentences.append(f"{name} is {wording.joined(wording.amount(entry, plan.unit) for entry in own)}.")
+        sentences.append(
+            f"The {wording.name(thing, things)} is {wording.joined(wording.amount(entry, plan.unit) for entry in own)}."
+        )
         asked += own
         extra += [side for side in sides if side.quantity not in {entry.quantity for entry in own}]
     return Reply(" ".join(sentences), things, [*_checked(asked, selector), *extra], lists=len(things) > 1)
@@ -82,7 +83,7 @@ def _exists(plan: Plan, selector: Selector) -> Reply:
     if not matches or matches[0].confidence < POSSIBLE:
         return Reply(f"No, I have seen no {wording.described(target)}.", verdict=False, claims_all=True)
     if matches[0].confidence < SURE:
-        selector.doubts.append(f"I am not sure that this is {wording.the(target)}.")
+        selector.doubts.append(wording.doubt(target, matches[0]))
     things = [thing for thing in likely(matches) if thing.has_depth]
     where = wording.places(things) if things else "it is in view, but I have no depth there"
     return Reply(f"Yes: {where}.", things, verdict=True, lists=True)
@@ -144,14 +145,16 @@ def _choose(plan: Plan, selector: Selector) -> Reply:
     if any(entry is not winner and entry.ties(winner) for entry in order):
         selector.doubts.append(TOO_CLOSE)
     measured = [(entry.thing, entry.measurement) for entry in order if entry.measurement]
-    facts = wording.joined(f"the {thing.label} is {wording.amount(entry, plan.unit)}" for thing, entry in measured)
+    facts = wording.joined(
+        f"the {wording.name(thing, things)} is {wording.amount(entry, plan.unit)}" for thing, entry in measured
+    )
     by_id = {thing.id: entry for thing, entry in measured}
     if plan.intent is Intent.COMPARE:
         verdict = winner.thing.id == things[0].id
         text = f"{_yes(verdict)[:-1]}: {facts}." if facts else _yes(verdict)
         return Reply(text, things, [by_id[thing.id] for thing in things if thing.id in by_id], verdict)
     things = [winner.thing, *(thing for thing in things if thing.id != winner.thing.id)]
-    text = f"The {winner.thing.label} {winner.thing.id}{': ' + facts if facts else ''}."
+    text = f"The {wording.name(winner.thing, things)}{': ' + facts if facts else ''}."
     return Reply(text, things, [by_id[thing.id] for thing in things if thing.id in by_id])
 
 

@@ -9,7 +9,7 @@ from ground3d_ros.types import Array, Measurement, Quantity
 
 UP = np.array([0.0, 0.0, 1.0])
 FRINGE_SHARE = 0.5  # of what the value would change by if the doubtful points were the thing's too
-OUTLINE_SHARE = 0.06  # of an extent: where one thing stops and the next begins is never exact
+OUTLINE_SHARE = 0.055  # of an extent: where one thing stops and the next begins is never exact
 UNSEEN_SHARE = 0.25  # of the thing's size, for an end that no view has seen
 SIDES = (Quantity.LENGTH, Quantity.WIDTH, Quantity.DEPTH, Quantity.HEIGHT, Quantity.THICKNESS)
 
@@ -48,7 +48,7 @@ def gap(first: Thing, second: Thing) -> Measurement:
 
 def is_tight(measurement: Measurement) -> bool:
     """Whether the number is good enough to act on."""
-    share = 0.45 if measurement.quantity is Quantity.VOLUME else 0.15
+    share = 0.45 if measurement.quantity is Quantity.VOLUME else 0.2
     between_things = measurement.quantity in (Quantity.GAP, Quantity.ELEVATION, Quantity.DISTANCE)
     floor = 0.0 if measurement.quantity is Quantity.VOLUME else 0.06 if between_things else 0.01
     return measurement.fully_seen and measurement.sigma <= max(share * measurement.value, floor)
@@ -71,7 +71,7 @@ def _side(thing: Thing, quantity: Quantity) -> Measurement:
         if high - low < 0.7 * value and abs(leaning @ direction) < 0.98:
             direction, value, middle, axis = leaning, high - low, box.center, -1
     ends = [direction] if axis == 2 and body.support_m is not None else [direction, -direction]
-    seen = all(body.surroundings.end_was_seen(body.points, outward) for outward in ends)
+    seen = all(body.end_was_seen(outward) for outward in ends)
     # One face says nothing of how deep a thing is, so an unseen end scales with the other sides too.
     unseen_m = 0.0 if seen else UNSEEN_SHARE * max(value, float(np.median(box.size)))
     fringe_m = FRINGE_SHARE * np.linalg.norm([_overhang_m(body, outward) for outward in ends])
@@ -84,7 +84,7 @@ def _elevation(thing: Thing) -> Measurement | None:
     body, floor_m = thing.body, thing.body.surroundings.floor_m
     if floor_m is None:
         return None
-    seen = body.support_m is not None or body.surroundings.end_was_seen(body.points, -UP)
+    seen = body.support_m is not None or body.end_was_seen(-UP)
     underside_m = 0.0 if body.support_m is not None else (OUTLINE_SHARE if seen else UNSEEN_SHARE) * body.box.size[2]
     value = max(body.bottom_m - floor_m, 0.0)
     sigma = float(np.linalg.norm([_noise_m(body), 0.02 * value, underside_m]))

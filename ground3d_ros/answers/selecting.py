@@ -74,7 +74,7 @@ class Selector:
             raise NoAnswerError(Status.UNSURE, text)
         things = likely([thing for thing in things if thing.has_depth])
         if things[0].confidence < SURE:
-            self.doubts.append(f"I am not sure that this is {wording.the(target)}.")
+            self.doubts.append(wording.doubt(target, things[0]))
         elif not (target.plural or target.any_one):
             rivals = [thing for thing in things if _is_rival(thing, things[0])]
             if len(rivals) > 1:
@@ -127,7 +127,7 @@ class Selector:
             raise NoAnswerError(Status.NOT_FOUND, f"I have seen no {wording.described(target)}.")
         if things[0].confidence < SURE:
             self.doubts.append(f"I am not sure that I have found {wording.the(target)}.")
-        return things
+        return things if target.plural or target.any_one else [one for one in things if _is_rival(one, things[0])]
 
     def _pool(self, target: Target) -> list[Thing]:
         if target.reference is Reference.VIEWER:

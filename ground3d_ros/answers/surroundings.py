@@ -1,11 +1,14 @@
 """What one snapshot says about the space round a thing: the floor, the viewer, and what was in sight."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
+from ground3d_ros.geometry.boxes import in_bounds
 from ground3d_ros.geometry.supports import floor_height_m, level_points
 from ground3d_ros.geometry.voxels import thinned
+from ground3d_ros.geometry.walls import walls
 from ground3d_ros.mapping.snapshot import Snapshot
 from ground3d_ros.sensors.frame import Frame
 from ground3d_ros.types import Array, Box
@@ -26,6 +29,11 @@ class Surroundings:
         return floor_height_m(self.snapshot.points, self.level, self.snapshot.voxel_size_m)
 
     @cached_property
+    def walls(self) -> list[Array]:
+        """Indices of surface points."""
+        return walls(self.snapshot.points, self.snapshot.normals, self.snapshot.voxel_size_m)
+
+    @cached_property
     def white(self) -> Array:
         """The colour of the light, taken from the brightest surfaces that are not burnt out."""
         colors = thinned(self.snapshot.colors, 20_000).astype(np.float32)
@@ -37,10 +45,7 @@ class Surroundings:
 
     def around(self, box: Box, margin_m: float) -> Array:
         """The indices of the surface points within the box's bounds along the map's axes."""
-        low, high = box.corners.min(axis=0) - margin_m, box.corners.max(axis=0) + margin_m
-        points = self.snapshot.points
-        index = np.flatnonzero((points[:, 0] >= low[0]) & (points[:, 0] <= high[0]))
-        return index[((points[index] >= low) & (points[index] <= high)).all(axis=1)]
+        return in_bounds(self.snapshot.points, box.corners.min(axis=0) - margin_m, box.corners.max(axis=0) + margin_m)
 
     def resolution_m(self, points: Array) -> tuple[float, float]:
         """The range and a pixel's width at these points, in the nearest keyframe that faces them."""
@@ -52,31 +57,33 @@ class Surroundings:
                 best = min(best or (np.inf, 0.0), (range_m, range_m / frame.camera.fx))
         return best or (float(np.linalg.norm(sample.mean(axis=0) - self.viewer)), self.snapshot.voxel_size_m)
 
-    def end_was_seen(self, points: Array, outward: Array) -> bool:
-        """Whether some keyframe looked past the points' end in this direction, so that it is the true end."""
+    def end_was_seen(self, points: Array, outward: Array, frames: Sequence[Frame] = ()) -> bool:
+        """Whether these frames, or else the keyframes, looked past the points' end, so that it is the true end."""
         sample = thinned(points, 3000)
         end = sample[np.argsort(sample @ outward)[-max(len(sample) // 40, 1) :]]
-        for frame in self.snapshot.keyframes.values():
+        in_view, seen = np.zeros((2, len(end)), bool)
+        for frame in frames or self.snapshot.keyframes.values():
             sight = end.mean(axis=0) - frame.map_from_camera[:3, 3]
             range_m = float(np.linalg.norm(sight))
             step_m = max(0.012 * range_m, 0.015)
             measured_m, depth_m, inside = _look(frame, end + step_m * outward)
             if sight[:2] @ outward[:2] > 0.4 * range_m or sight @ outward > 0.8 * range_m:
-                # The far side: the thing's own face may hide it
-                past = measured_m > depth_m - 0.3 * step_m
+                past = measured_m > depth_m - 0.3 * step_m  # on the far side, its own face may hide the end
             else:  # what lies just in front is a neighbour that it ends at, not something that hides it
                 past = (measured_m == 0) | (measured_m > depth_m - 3 * step_m - 0.03)
-            if (inside & past).mean() > 0.5:
-                return True
-        return False
+            in_view |= inside
+            seen |= inside & past
+        # The picture's edge cuts a thing at a slant, leaving a corner of which only a little touches that edge.
+        # Tops are mostly level, though, so a thing cut off at one side still shows its height.
+        return bool(in_view.mean() > (0.6 if abs(outward[2]) > 0.9 else 0.97) and seen.mean() > 0.5)
 
 
 def _look(frame: Frame, points: Array) -> tuple[Array, Array, Array]:
     """The depth measured towards each point, its own depth, and whether it is in the picture."""
     u, v, depth_m = frame.project(points)
     # Registration leaves a band without depth round the picture, and what lies in it is out of view too.
-    rows, columns = (np.flatnonzero(frame.depth_m[::4, ::4].any(axis=axis)) * 4 for axis in (1, 0))
+    rows, columns = (np.flatnonzero(frame.depth_m.any(axis=axis)) for axis in (1, 0))
     inside = depth_m > 0
     for place, known in ((v, rows), (u, columns)):
-        inside &= (place > known.min(initial=1 << 30) + 2) & (place < known.max(initial=0) - 2)
+        inside &= (place > known.min(initial=1 << 30)) & (place < known.max(initial=0))
     return frame.depth_m[np.where(inside, v, 0).astype(int), np.where(inside, u, 0).astype(int)], depth_m, inside

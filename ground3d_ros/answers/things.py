@@ -75,6 +75,9 @@ class Body:
     def top_m(self) -> float:
         return self.bottom_m + float(self.box.size[2])
 
+    def end_was_seen(self, outward: Array) -> bool:
+        return self.surroundings.end_was_seen(self.points, outward, self.candidate.outlined_in)
+
     @cached_property
     def last_seen_s(self) -> float:
         """Keyframes are few, so the fused surface is asked too."""

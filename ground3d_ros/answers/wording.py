@@ -72,7 +72,7 @@ def described(target: Target) -> str:
     noun = target.noun or (joined(target.kinds[:3], "or") if target.kinds else "thing")
     words = [*target.attributes, joined(target.colors), noun]
     if target.part_of:
-        words.append(f"of {the(target.part_of)}")
+        words.append("on it" if the(target.part_of) == "it" else f"of {the(target.part_of)}")
     return " ".join(word for word in (*words, *map(clause, target.constraints)) if word)
 
 
@@ -80,6 +80,16 @@ def the(target: Target) -> str:
     if target.reference is Reference.VIEWER:
         return "me"
     return "it" if target.reference and not target.noun else f"the {described(target)}"
+
+
+def name(thing: Thing, among: Sequence[Thing]) -> str:
+    """Its label, and its id too if another has the same label."""
+    shared = any(other.label == thing.label and other.id != thing.id for other in among)
+    return f"{thing.label} {thing.id}" if shared else thing.label
+
+
+def doubt(target: Target, guess: Thing) -> str:
+    return f"I am not sure that this is {the(target) if target.noun else f'the {guess.label}'}."
 
 
 def clause(constraint: Constraint) -> str:

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from ground3d_ros.language.plan import Plan, Target
 from ground3d_ros.mapping.snapshot import Snapshot
+from ground3d_ros.sensors.frame import Frame
 from ground3d_ros.types import Array
 
 MOST_WHOLES = 4  # looked at for their parts in one question; each can cost as much as a keyframe
@@ -20,6 +21,7 @@ class Candidate:
     last_seen_s: float
     stands_on_floor: bool = False  # its kind does, so it reaches the floor even where its feet are hidden
     fringe: Array | None = None  # (M, 3) points that may be more of it; they widen its uncertainties
+    outlined_in: tuple[Frame, ...] = ()  # the only views that can tell where it ends; empty for all keyframes
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,11 @@ def span(values: Array) -> tuple[float, float]:
 def _upper_end(ordered: Array) -> float:
     low, high = np.percentile(ordered, [STRAY_PERCENT, 100 - STRAY_PERCENT])
     band = min(0.12 * (high - low), 0.06)
+    # Scraps of what stands on a table do not make it taller.
+    nearly = np.percentile(ordered, 96)
+    first, last = np.searchsorted(ordered, [nearly - band / 2, nearly + band / 4])
+    if last - first > 0.3 * len(ordered) and nearly + band / 4 < high < nearly + 0.15 * (high - low):
+        ordered, high = ordered[:last], nearly + band / 4
     start, inner = np.searchsorted(ordered, [high - band, high - 2 * band])
     pile, background = len(ordered) - start, start - inner
     if pile < 0.05 * len(ordered) or pile < 3 * background:
@@ -56,6 +61,15 @@ def in_footprint(box: Box, points: Array, margin_m: float = 0.0) -> Array:
     """Which points lie over or under the upright box."""
     offsets = np.abs((points[:, :2] - box.center[:2]) @ box.rotation[:2, :2])
     return np.asarray((offsets <= box.size[:2] / 2 + margin_m).all(axis=1))
+
+
+def in_bounds(points: Array, low: Array, high: Array) -> Array:
+    """The indices of the points between two corners. One axis at a time, as most of a map fails on the first."""
+    index = np.flatnonzero((points[:, 0] >= low[0]) & (points[:, 0] <= high[0]))
+    for axis in (1, 2):
+        values = points[index, axis]
+        index = index[(values >= low[axis]) & (values <= high[axis])]
+    return index
 
 
 def _turn(yaw: float) -> Array:

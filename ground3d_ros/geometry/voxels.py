@@ -1,5 +1,8 @@
 """Point sets as sets of grid cells, for thinning them and for telling whether two are the same thing."""
 
+from itertools import count
+from math import gcd
+
 import numpy as np
 from scipy import sparse
 from scipy.spatial import cKDTree
@@ -7,6 +10,7 @@ from scipy.spatial import cKDTree
 from ground3d_ros.types import Array
 
 BITS = 21
+GOLDEN_STEP = (5**0.5 - 1) / 2
 
 
 def cell_keys(points: Array, cell_m: float) -> Array:
@@ -21,10 +25,11 @@ def one_per_cell(points: Array, cell_m: float) -> Array:
 
 
 def thinned(points: Array, most: int) -> Array:
-    """At most `most` of the points. The same ones each time, and free of an image grid's pattern."""
+    """At most `most` of the points, evenly and with no grid's pattern. The same each time."""
     if len(points) <= most:
         return points
-    return points[np.random.default_rng(0).choice(len(points), most, replace=False, shuffle=False)]
+    step = next(step for step in count(int(GOLDEN_STEP * len(points))) if gcd(step, len(points)) == 1)
+    return points[np.arange(most) * step % len(points)]
 
 
 def share_near(points: Array, other: cKDTree, within_m: float) -> float:

@@ -7,9 +7,9 @@ from dataclasses import replace
 from ground3d_ros.backends.open_vocab.attributes import with_attributes
 from ground3d_ros.backends.open_vocab.images import upright
 from ground3d_ros.backends.open_vocab.merging import merge
-from ground3d_ros.backends.open_vocab.networks import load_networks
+from ground3d_ros.backends.open_vocab.networks import Phrases, load_networks
 from ground3d_ros.backends.open_vocab.parts import CloseLook, best_view, lies_on, window
-from ground3d_ros.backends.open_vocab.sightings import distinct_sightings
+from ground3d_ros.backends.open_vocab.sightings import FAINTEST, Sighting, distinct_sightings
 from ground3d_ros.backends.open_vocab.view import View
 from ground3d_ros.backends.open_vocab.vocabulary import STRUCTURE, split_compound
 from ground3d_ros.backends.protocol import MOST_WHOLES, Candidate, Grounding, Query
@@ -18,6 +18,9 @@ from ground3d_ros.sensors.frame import Frame
 from ground3d_ros.settings import Settings
 
 MOST_CLOSE_LOOKS = 8
+MOST_PHRASES = 32
+BEST_OF_MANY = 0.5  # among all nouns, one fits a region by chance more often than a given noun does
+UNASKED_EVIDENCE = -0.5  # faint guesses at every noun would be most of the work and none of the answer
 
 
 def fetch(settings: Settings) -> None:
@@ -32,6 +35,8 @@ class OpenVocabBackend:
         self._snapshot: Snapshot | None = None
         self._views: dict[tuple[int, int], View] = {}  # by epoch and keyframe id; replaced, never written to
         self._attempts: Counter[tuple[int, int]] = Counter()
+        self._found: dict[tuple[tuple[str, ...], ...], list[Candidate]] = {}
+        self._found_for: object = None
         self._close_looks: dict[tuple[Frame, tuple[int, ...]], CloseLook] = {}  # the most recent last
 
     def update(self, snapshot: Snapshot) -> None:
@@ -50,7 +55,8 @@ class OpenVocabBackend:
         key = min(waiting, key=lambda key: self._attempts[key])  # one that fails must not hold up the others
         self._attempts[key] += 1
         view = View(upright(snapshot.keyframes[key[1]]), self._networks)
-        view.everyday_regions()
+        for sighting in _sightings(view, self._networks.vocabulary, named=False):
+            _ = sighting.points  # lifted now, so that no question waits for it
         del self._attempts[key]
         views = self._views | {key: view}
         self._views = {kept: views[kept] for kept in _keys(self._snapshot) if kept in views}
@@ -81,17 +87,19 @@ class OpenVocabBackend:
         return Grounding(sorted(found, key=lambda candidate: -candidate.confidence))
 
     def _wholes(
-        self, nouns: Sequence[str], attributes: Sequence[str], views: Sequence[View], snapshot: Snapshot
+        self, nouns: tuple[str, ...], attributes: tuple[str, ...], views: Sequence[View], snapshot: Snapshot
     ) -> list[Candidate]:
-        phrases = self._networks.phrases(nouns) if nouns else self._networks.vocabulary
-        sightings = []
-        for view in views:
-            if regions := list(dict.fromkeys([*view.everyday_regions(), *view.asked_regions(phrases)])):
-                sightings += distinct_sightings(regions, view.evidence(regions, phrases), phrases.names)
-        if not nouns:  # faint guesses at every noun would be most of the work and none of the answer
-            sightings = [one for one in sightings if one.label not in STRUCTURE and one.evidence > -1]
-        sightings = with_attributes(sightings, attributes, self._networks)
-        return merge(sightings, [view.frame for view in views], snapshot)
+        """Remembered until the map or the views change, since a dialogue asks for the same things again."""
+        state = snapshot, tuple(views)
+        if state != self._found_for or len(self._found) > MOST_PHRASES:
+            self._found, self._found_for = {}, state
+        if (nouns, attributes) not in self._found:
+            phrases = self._networks.phrases(nouns) if nouns else self._networks.vocabulary
+            sightings = [sighting for view in views for sighting in _sightings(view, phrases, named=bool(nouns))]
+            sightings = with_attributes(sightings, attributes, self._networks)
+            frames = [view.frame for view in views]
+            self._found[nouns, attributes] = merge(sightings, frames, snapshot, FAINTEST if nouns else UNASKED_EVIDENCE)
+        return self._found[nouns, attributes]
 
     def _parts(
         self,
@@ -114,6 +122,15 @@ class OpenVocabBackend:
         look = self._close_looks.pop(key, None) or CloseLook(whole, view.keyframe, self._networks)
         self._close_looks = dict([*self._close_looks.items(), (key, look)][-MOST_CLOSE_LOOKS:])
         return look
+
+
+def _sightings(view: View, phrases: Phrases, *, named: bool) -> list[Sighting]:
+    regions = list(dict.fromkeys([*view.everyday_regions(), *(view.asked_regions(phrases) if named else ())]))
+    if not regions:
+        return []
+    evidence = view.evidence(regions, phrases) - (0 if named else BEST_OF_MANY)
+    found = distinct_sightings(regions, evidence, phrases.names)
+    return [one for one in found if named or (one.label not in STRUCTURE and one.evidence > UNASKED_EVIDENCE)]
 
 
 def _keys(snapshot: Snapshot | None) -> list[tuple[int, int]]:

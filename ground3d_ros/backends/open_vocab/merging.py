@@ -12,6 +12,7 @@ from ground3d_ros.backends.open_vocab.images import look
 from ground3d_ros.backends.open_vocab.sightings import FAINTEST, Sighting
 from ground3d_ros.backends.open_vocab.vocabulary import nearest_entry
 from ground3d_ros.backends.protocol import Candidate
+from ground3d_ros.geometry.boxes import in_bounds
 from ground3d_ros.geometry.voxels import share_near, thinned
 from ground3d_ros.mapping.snapshot import Snapshot
 from ground3d_ros.sensors.frame import Frame
@@ -64,19 +65,37 @@ class Comparison:
         return float(np.mean(votes[: (len(votes) + 1) // 2]))
 
 
-def merge(sightings: Sequence[Sighting], frames: Sequence[Frame], snapshot: Snapshot) -> list[Candidate]:
+class Outline:
+    def __init__(self, candidate: Candidate) -> None:
+        self.candidate = candidate
+        self.tree = cKDTree(thinned(candidate.points, 3000))
+
+    def repeats(self, better: "Outline") -> bool:
+        """Whether it is a better candidate over again: a piece of it, its far side, or it with a neighbour."""
+        if (self.tree.mins > better.tree.maxes + 0.05).any() or (self.tree.maxes < better.tree.mins - 0.05).any():
+            return False
+        reach_m = float(np.clip(0.15 * np.linalg.norm(better.tree.maxes - better.tree.mins), 0.02, 0.05))
+        shares = (share_near(a.tree.data, b.tree, reach_m) > 0.5 for a, b in ((self, better), (better, self)))
+        return any(shares) if self.candidate.label == better.candidate.label else all(shares)
+
+
+def merge(
+    sightings: Sequence[Sighting], frames: Sequence[Frame], snapshot: Snapshot, least_evidence: float = FAINTEST
+) -> list[Candidate]:
     """Best first. `frames` are those of all views, oldest first."""
     placed = [sighting for sighting in sightings if len(sighting.points)]
     candidates: list[Candidate] = []
     if placed:
         comparison = Comparison(placed, frames)
+        kept: list[Outline] = []
         for group in sorted(comparison.groups(), key=lambda group: -comparison.evidence(group)):
             evidence = comparison.evidence(group)
             members = [placed[index] for index in group]
-            if evidence > FAINTEST:
-                candidate = _candidate(members, evidence, *_points(members, snapshot))
-                if not any(_is_piece(candidate, other) for other in candidates):
-                    candidates.append(candidate)
+            if evidence > least_evidence:
+                outline = Outline(_candidate(members, evidence, *_points(members, snapshot)))
+                if not any(outline.repeats(better) for better in kept):
+                    kept.append(outline)
+        candidates = [outline.candidate for outline in kept]
     # Without depth, views cannot be matched; the view that shows most of them stands for all.
     far = defaultdict(list)
     for sighting in sightings:
@@ -97,7 +116,8 @@ def _candidate(members: Sequence[Sighting], evidence: float, points: Array, colo
     # One view leaves its outline in doubt; several have voted on it.
     outlines = [members[0].region, *members[0].outlines] if len(members) == 1 else []
     fringe = np.concatenate([region.raw_points for region in outlines]) if outlines else None
-    return Candidate(label, confidence, points, colors, last_seen_s, bool(entry and entry.stands_on_floor), fringe)
+    stands, frames = bool(entry and entry.stands_on_floor), tuple(member.region.frame for member in members)
+    return Candidate(label, confidence, points, colors, last_seen_s, stands, fringe, frames)
 
 
 def _points(members: Sequence[Sighting], snapshot: Snapshot) -> tuple[Array, Array]:
@@ -106,10 +126,10 @@ def _points(members: Sequence[Sighting], snapshot: Snapshot) -> tuple[Array, Arr
     best = max(good, key=lambda member: len(member.points))
     if len(members) == 1 or np.ptp(best.points, axis=0).max() < SMALL_VOXELS * snapshot.voxel_size_m:
         return best.region.lifted
-    seen = np.concatenate([thinned(member.points, 5000) for member in members])
+    seen = np.concatenate([thinned(member.points, 3000) for member in members])
     reach_m = 3 * snapshot.voxel_size_m
     low, high = seen.min(axis=0) - reach_m, seen.max(axis=0) + reach_m
-    index = np.flatnonzero(((snapshot.points >= low) & (snapshot.points <= high)).all(axis=1))
+    index = in_bounds(snapshot.points, low, high)
     points, for_it, votes = snapshot.points[index], np.zeros(len(index)), np.zeros(len(index))
     for member in members:
         rows, columns, shown, _ = look(member.region.frame, points)
@@ -118,24 +138,9 @@ def _points(members: Sequence[Sighting], snapshot: Snapshot) -> tuple[Array, Arr
     index = index[for_it > 0.5 * votes]
     # The masks hold what lifting has cleaned away, such as the floor at its feet.
     index = index[np.isfinite(cKDTree(seen).query(snapshot.points[index], distance_upper_bound=reach_m)[0])]
-    if len(index) < 50 or share_near(best.points, cKDTree(snapshot.points[index]), reach_m) < 0.5:
+    if len(index) < 50 or share_near(best.points, cKDTree(thinned(snapshot.points[index], 5000)), 2 * reach_m) < 0.5:
         return best.region.lifted
     return snapshot.points[index], snapshot.colors[index]
-
-
-def _is_piece(candidate: Candidate, better: Candidate) -> bool:
-    """Whether it is a better candidate over again: a piece of it, its far side, or it with a neighbour."""
-    (low, high), (other_low, other_high) = (
-        np.percentile(thinned(one.points, 500), [1, 99], axis=0) for one in (candidate, better)
-    )
-    if (low > other_high + 0.05).any() or (high < other_low - 0.05).any():
-        return False
-    reach_m = float(np.clip(0.15 * np.linalg.norm(other_high - other_low), 0.02, 0.05))
-    shares = [
-        share_near(a.points, cKDTree(thinned(b.points, 4000)), reach_m)
-        for a, b in ((candidate, better), (better, candidate))
-    ]
-    return (max(shares) if candidate.label == better.label else min(shares)) > 0.5
 
 
 def _widened(sighting: Sighting) -> Array:

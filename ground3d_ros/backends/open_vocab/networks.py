@@ -12,7 +12,7 @@ import numpy as np
 from platformdirs import user_cache_path
 from tqdm import tqdm
 
-from ground3d_ros.backends.open_vocab.vocabulary import BY_NAME, ENTRIES, PARTS, is_rival
+from ground3d_ros.backends.open_vocab.vocabulary import BY_NAME, ENTRIES, PARTS, is_rival, largest_m
 from ground3d_ros.models.device import choose_device
 from ground3d_ros.models.hub import model_folder
 from ground3d_ros.models.vision.detector import Detector
@@ -35,6 +35,7 @@ class Phrases:
     for_detector: Array  # (N, D) unit rows
     for_embedder: Array  # (N, E) unit rows
     rivals: Array  # (N, V) which vocabulary entries speak against each
+    largest_m: Array  # (N,) how long a large one is; inf if unknown
 
 
 class Networks:
@@ -56,7 +57,7 @@ class Networks:
         rivals = np.array([[is_rival(entry, name) for entry in ENTRIES] for name in names])
         unlisted = np.array([name not in BY_NAME for name in names])[:, None]
         rivals &= ~(unlisted & (for_embedder @ self._entries.T > SAME_MEANING_COSINE))
-        return Phrases(tuple(names), for_detector, for_embedder, rivals)
+        return Phrases(tuple(names), for_detector, for_embedder, rivals, np.array([*map(largest_m, names)]))
 
     def _mean(self, names: Sequence[str]) -> list[Array]:
         pairs = [self._listed.get(name) or self._unlisted(name) for name in names]

@@ -35,7 +35,7 @@ def distinct_sightings(regions: Sequence[Region], evidence: Array, labels: Seque
         repeated = next((other for other in kept if _repeats(sighting, other)), None)
         if not repeated:
             kept.append(sighting)
-        elif sighting.evidence > repeated.evidence - 1:
+        elif sighting.evidence > repeated.evidence - 1.8:
             repeated.outlines.append(sighting.region)
     return kept
 

@@ -51,6 +51,12 @@ class Region:
         rows, columns = np.nonzero(ndimage.minimum_filter(self.mask, 3) & (self.frame.depth_m > 0))
         return thinned(self.frame.points_in_map(columns, rows), 2000)
 
+    @cached_property
+    def size_m(self) -> float:
+        """A low estimate of its longest side, which bleeding edges do not inflate."""
+        points = self.raw_points
+        return float(np.ptp(np.percentile(points, [15, 85], axis=0), axis=0).max()) if len(points) else 0.0
+
     def shared_pixels(self, other: "Region") -> int:
         return int(np.count_nonzero(np.unpackbits(self.bits & other.bits)))
 
@@ -127,10 +133,14 @@ class View:
         share = log_expit(likeness - np.log(np.exp(rival_likeness) @ phrases.rivals.T))
         # A monitor looks much like a television, but both networks together like "monitor" better still.
         rival = self._vocabulary_logits[box] + 0.4 * rival_likeness[:, None].astype(np.float32)
-        lead = log_expit(detected + 0.4 * likeness - rival.max(axis=2, where=phrases.rivals, initial=-np.inf))
+        lead = log_expit(detected + 0.4 * likeness - np.where(phrases.rivals, rival, -np.inf).max(axis=2))
 
         quality = np.array([region.quality for region in regions])[:, None] - TYPICAL_QUALITY
-        return np.asarray(0.95 * detected + 1.3 * misfit + 0.38 * share + 0.3 * lead + 1.4 * quality + 3.4)
+        sizes_m = np.array([region.size_m for region in regions])[:, None]
+        oversize = np.log(np.maximum(sizes_m / phrases.largest_m, 1))
+        return np.asarray(
+            -4 * oversize + 0.95 * detected + 1.3 * misfit + 0.38 * share + 0.3 * lead + 1.4 * quality + 3.4
+        )
 
     def _of_boxes(self, boxes: Sequence[int]) -> list[Region]:
         if new := [box for box in boxes if box not in self._regions]:

@@ -13,6 +13,7 @@ class Entry:
     names: tuple[str, ...]  # the first is the usual one
     kind_of: str
     stands_on_floor: bool
+    largest_m: float
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,8 @@ def _lines(name: str) -> list[str]:
 
 
 def _entry(line: str) -> Entry:
-    names, _, kind_of = line.rstrip(" *").partition(" < ")
-    return Entry(tuple(names.split(", ")), kind_of, line.endswith("*"))
+    names, kind_of, stands, largest_m = (column.strip() for column in line.split("|"))
+    return Entry(tuple(names.split(", ")), kind_of, stands == "floor", float(largest_m or "inf"))
 
 
 def _part(line: str) -> Part:
@@ -48,6 +49,12 @@ STRUCTURE = ("wall", "floor", "ceiling")
 def nearest_entry(noun: str) -> Entry | None:
     """The noun's own entry, or that of its last words: a "rocking chair" is a chair."""
     return _by_ending(BY_NAME, noun)
+
+
+def largest_m(noun: str) -> float:
+    """A "watering can" may be far larger than a can, but not without bound."""
+    entry = nearest_entry(noun)
+    return entry.largest_m * (1 if noun in entry.names else 2.5) if entry else float("inf")
 
 
 def nearest_part(noun: str) -> Part | None:
