@@ -78,7 +78,10 @@ class Keyframes:
         if self._frames % CHANGE_PERIOD == 0:
             wanted |= self._shows_newcomer(view, verdicts)
         outdated = self._outdated_by(view.frame)
-        wanted |= any(self._uncovers(view.frame, gone) for gone in outdated.values())
+        if outdated:
+            valid = [other for number, other in self._views.items() if number not in outdated]
+            wanted |= any(_uncovers(view.frame, gone, valid) for gone in outdated.values())
+            wanted |= bool(view.patches(verdicts == SEEN_THROUGH))  # the thing may have moved there
         if wanted:
             self._add(_own_copy(view.frame))
         for number, gone in outdated.items():
@@ -132,13 +135,6 @@ class Keyframes:
                         outdated[number] = np.vstack([outdated.get(number, view.points[:0]), view.points[patch]])
         return outdated
 
-    def _uncovers(self, frame: Frame, gone: Array) -> bool:
-        """Whether what lies behind the vanished points is news."""
-        u, v, _ = frame.project(gone)
-        u, v = np.clip(np.rint([u, v]).T, 0, [frame.camera.width - 1, frame.camera.height - 1]).astype(int).T
-        behind = frame.points_in_map(u, v)[frame.depth_m[v, u] > 0]
-        return not len(behind) or bool(np.mean(_best_verdicts(behind, frame, self._views.values()) < SEEN) > 0.2)
-
     def _retire(self, number: int, gone: Array, frame: Frame) -> None:
         """Drop an outdated keyframe. What only it shows is kept as a new one, with the vanished part blanked."""
         rest = _blanked(self._views.pop(number).frame, gone, _with_open_space(frame))
@@ -161,6 +157,14 @@ def _best_verdicts(points: Array, measured_by: Frame, views: Iterable[_View]) ->
         if sight(view.frame, points, measured_by, verdicts).min(initial=SEEN_WELL) == SEEN_WELL:
             break
     return verdicts
+
+
+def _uncovers(frame: Frame, gone: Array, views: list[_View]) -> bool:
+    """Whether what lies behind the vanished points is news."""
+    u, v, _ = frame.project(gone)
+    u, v = np.clip(np.rint([u, v]).T, 0, [frame.camera.width - 1, frame.camera.height - 1]).astype(int).T
+    behind = frame.points_in_map(u, v)[frame.depth_m[v, u] > 0]
+    return not len(behind) or bool(np.mean(_best_verdicts(behind, frame, views) < SEEN) > 0.2)
 
 
 def _own_share(view: _View, others: Iterable[_View], verdict: int, step: int = 1) -> float:

@@ -47,7 +47,7 @@ def is_pose_error(frame: Frame, patch: Array, points: Array, measured_by: Frame)
         for each in (patch, around)
     )
     agreeing = (of_around >= SEEN).sum(axis=1)
-    return bool((((of_patch >= SEEN).mean(axis=1) > 0.7) & (agreeing > agreeing[0])).any())
+    return bool((((of_patch >= SEEN).mean(axis=1) > 0.5) & (agreeing > agreeing[0])).any())
 
 
 @kernel

@@ -32,7 +32,9 @@ def choose_topics(samples: Mapping[str, Any], settings: Settings) -> dict[str, s
     color = _one(by_kind["color"], _plainest(beside_depth or in_color), settings.color_topic, "color_topic")
     frame = samples[color].header.frame_id
     registered = [topic for topic in by_kind["depth"] if samples[topic].header.frame_id == frame]
-    depth = _one(by_kind["depth"], _plainest(registered or by_kind["depth"]), settings.depth_topic, "depth_topic")
+    nearest = _plainest(registered or by_kind["depth"])
+    nearest = [topic for topic in nearest if _shared(topic, color) == max(_shared(each, color) for each in nearest)]
+    depth = _one(by_kind["depth"], nearest, settings.depth_topic, "depth_topic")
     topics = {"color": color, "depth": depth}
     for stream in ("color", "depth"):
         topics[f"{stream}_info"] = max(by_kind["info"], key=lambda info: _kinship(info, topics[stream], samples))
@@ -70,6 +72,9 @@ def _one(topics: list[str], likely: list[str], chosen: str, setting: str) -> str
 
 def _kinship(info: str, image: str, samples: Mapping[str, Any]) -> tuple[int, bool, int]:
     """Ranks the CameraInfo beside the image first, then one in its frame."""
-    parts = info.split("/")
-    shared = sum(takewhile(bool, map(str.__eq__, parts, image.split("/"))))
-    return shared, samples[info].header.frame_id == samples[image].header.frame_id, -len(parts)
+    return _shared(info, image), samples[info].header.frame_id == samples[image].header.frame_id, -info.count("/")
+
+
+def _shared(one: str, other: str) -> int:
+    """How many namespaces two topics have in common."""
+    return sum(takewhile(bool, map(str.__eq__, one.split("/"), other.split("/"))))
