@@ -1,6 +1,6 @@
 """A hash table from blocks of 8x8x8 voxels to their slots in a pool."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -13,6 +13,11 @@ AXIS_BITS = 21
 REACH = 1 << (AXIS_BITS - 1)  # blocks from the origin, along each axis, that a key can name
 ABSENT = -1
 FREE = 0.99  # a distance from here up says only that no surface is near
+
+# In a kernel these casts keep the arithmetic at 32 bits, and stand in for float and int.
+f32: Any = np.float32
+i32: Any = np.int32
+u32: Any = np.uint32
 
 # Kernels release the GIL, and leave out the checks for NaN and zero that would stop loops from vectorising.
 kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")

@@ -4,10 +4,19 @@ import math
 
 import numpy as np
 
-from ground3d_ros.mapping.blocks import ABSENT, AXIS_BITS, FREE, SIDE, VOXELS, Blocks, coordinates_of, kernel, probe
+from ground3d_ros.mapping.blocks import (
+    ABSENT,
+    AXIS_BITS,
+    FREE,
+    SIDE,
+    VOXELS,
+    Blocks,
+    coordinates_of,
+    f32,
+    kernel,
+    probe,
+)
 from ground3d_ros.types import Array
-
-f32 = np.float32
 
 PADDED = SIDE + 2  # a block with one layer of each face's neighbour
 STEPS = (PADDED * PADDED, PADDED, 1)

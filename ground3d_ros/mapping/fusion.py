@@ -4,10 +4,21 @@ import math
 
 import numpy as np
 
-from ground3d_ros.mapping.blocks import ABSENT, FREE, SIDE, VOXELS, Blocks, coordinates_of, kernel, key_of, probe
+from ground3d_ros.mapping.blocks import (
+    ABSENT,
+    FREE,
+    SIDE,
+    VOXELS,
+    Blocks,
+    coordinates_of,
+    f32,
+    i32,
+    kernel,
+    key_of,
+    probe,
+    u32,
+)
 from ground3d_ros.types import Array
-
-f32, i32, u32 = np.float32, np.int32, np.uint32
 
 TRUNCATION = 4.0
 MAX_WEIGHT, MAX_DOUBTS = 31, 7  # five bits and three

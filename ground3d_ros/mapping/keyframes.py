@@ -70,7 +70,10 @@ class Keyframes:
         return {number: view.frame for number, view in self._views.items()}
 
     def consider(self, frame: Frame) -> None:
-        depth_m, pose = np.require(frame.depth_m, np.float32, "CW"), np.array(frame.map_from_camera, float, order="C")
+        depth_m, pose = (
+            np.require(frame.depth_m, np.float32, ["C", "W"]),
+            np.array(frame.map_from_camera, float, order="C"),
+        )
         view = _View.of(replace(frame, depth_m=depth_m, map_from_camera=pose))
         self._frames += 1
         verdicts = _best_verdicts(view.points, view.frame, self._views.values())
@@ -112,14 +115,15 @@ class Keyframes:
         self._appeared_for = {cell: self._appeared_for.get(cell, 0) + 1 for cell in cells}
         stayed = np.zeros(len(verdicts), bool)
         stayed[new] = [self._appeared_for[cell] >= APPEARED_LOOKS for cell in cells]
-        return 2 * np.count_nonzero(stayed) > len(new) and bool(view.patches(stayed))
+        return bool(2 * np.count_nonzero(stayed) > len(new) and view.patches(stayed))
 
     def _in_reach(self, points: Array, frame: Frame) -> Array:
         return np.asarray(np.linalg.norm(points - frame.map_from_camera[:3, 3], axis=1) < self._reach_m)
 
     def _outdated_by(self, frame: Frame) -> dict[int, Array]:
         """The keyframes that show something that has gone, each with the points where it was."""
-        witness, outdated = _with_open_space(frame), {}
+        witness = _with_open_space(frame)
+        outdated: dict[int, Array] = {}
         for number, view in self._views.items():
             if (self._frames + number) % CHANGE_PERIOD:
                 continue

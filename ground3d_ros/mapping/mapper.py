@@ -156,6 +156,6 @@ def warm_up() -> None:
     """Compile the kernels, or load them from the cache, so that the first real frame does not wait."""
     mapper = Mapper(Settings(voxel_budget_mb=8))
     camera = Pinhole(64.0, 64.0, 31.5, 31.5, 64, 64)
-    for _ in range(4):
+    for _ in range(2):
         mapper.integrate(Frame(np.zeros((64, 64, 3), np.uint8), np.ones((64, 64), np.float32), camera, np.eye(4), 0.0))
     mapper.snapshot()

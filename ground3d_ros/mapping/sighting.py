@@ -19,6 +19,7 @@ DEPTH_SLACK_M, DEPTH_SLACK_PER_M2 = 0.03, 0.012  # depth noise grows with the sq
 POSE_ERRORS = (0.02, 0.04, 0.06)  # of the range, between two places of a camera
 SURROUNDINGS_M = 0.25
 DIRECTIONS = np.array([step for step in itertools.product((-1, 0, 1), repeat=3) if any(step)], np.float32)
+DIRECTIONS[:, 2] /= 2  # localisation knows height best, and a larger drop would sink small things into their support
 WINDOW = np.array(sorted(itertools.product((-1, -0.5, 0, 0.5, 1), repeat=2), key=lambda step: -math.hypot(*step)))
 CORNERS = 4  # they come first in the window, and mostly settle the matter
 
@@ -47,7 +48,7 @@ def is_pose_error(frame: Frame, patch: Array, points: Array, measured_by: Frame)
         for each in (patch, around)
     )
     agreeing = (of_around >= SEEN).sum(axis=1)
-    return bool((((of_patch >= SEEN).mean(axis=1) > 0.5) & (agreeing > agreeing[0])).any())
+    return bool((((of_patch >= SEEN).mean(axis=1) > 0.7) & (agreeing > agreeing[0])).any())
 
 
 @kernel

@@ -20,7 +20,8 @@ class Volume:
         self._blocks = make_blocks(settings.voxel_budget_mb * 2**20 // BYTES_PER_BLOCK)
         self._frames = 0
         self._freed_keys = np.empty(0, np.int64)
-        self._depth, self._pixels = np.empty((0, 0), np.float32), np.empty((0, 0), np.uint64)
+        self._depth: Array = np.empty((0, 0), np.float32)
+        self._pixels: Array = np.empty((0, 0), np.uint64)
         self._found = _point_arrays(64 * VOXELS)
         self.evicted_blocks = 0
 
@@ -49,7 +50,7 @@ class Volume:
         sizes, seen_s = np.zeros(len(keys), np.int32), np.zeros(len(keys))
         done = count = 0
         while True:
-            room = (sizes[done:], seen_s[done:], *(array[count:] for array in self._found))
+            room: list[Array] = [sizes[done:], seen_s[done:]] + [array[count:] for array in self._found]
             done += extraction.extract(self._blocks, keys[done:], self._settings.voxel_size_m, *room)
             count = int(sizes.sum())
             if done == len(keys):
@@ -61,7 +62,10 @@ class Volume:
         if self._depth.shape != depth_m.shape:
             self._depth, self._pixels = np.empty(depth_m.shape, np.float32), np.empty(depth_m.shape, np.uint64)
         # One layout for every frame, so that the kernel is compiled once.
-        depth_m, color = np.require(depth_m, np.float32, "CAW"), np.require(frame.color, np.uint8, "CAW")
+        depth_m, color = (
+            np.require(depth_m, np.float32, ["C", "A", "W"]),
+            np.require(frame.color, np.uint8, ["C", "A", "W"]),
+        )
         fusion.pack_pixels(depth_m, color, per_m, self._settings.min_depth_m, self._depth, self._pixels)
 
     def _make_room(self) -> bool:

@@ -36,7 +36,7 @@ class BareCloud:
 def open_cloud_file(path: Path, settings: Settings) -> Frame | BareCloud:
     """A frame, levelled, if one camera took the cloud. Any other cloud is taken to have z up."""
     cloud = read_cloud_file(path)
-    valid = np.isfinite(cloud.points).all(axis=-1) & cloud.points.any(axis=-1)
+    valid = cloud.valid
     points = cloud.points[valid]
     if len(points) <= NEIGHBOURS or np.abs(points).max() > 1e5:
         raise Ground3dError(f"{path} has next to no points, or some over 100 km from its origin.")

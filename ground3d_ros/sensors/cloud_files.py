@@ -51,7 +51,7 @@ def _read_ply(file: io.BufferedReader) -> Array:
         if words[0] == "element":
             break
         if words[0] == "property":
-            fields.append((words[2], np.dtype(PLY_TYPES.get(words[1], words[1])).newbyteorder(PLY_ORDERS[encoding])))
+            fields.append((words[2], PLY_ORDERS[encoding] + np.dtype(PLY_TYPES.get(words[1], words[1])).str[1:]))
     read = _text_records if encoding == "ascii" else _binary_records
     return read(file, np.dtype(fields), _checked(int(count)))[None]
 

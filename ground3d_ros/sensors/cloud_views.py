@@ -16,7 +16,7 @@ GREY = 160
 def camera_view(cloud: Cloud, stamp_s: float = 0.0) -> Frame | None:
     """A frame posed in the cloud's own axes, optical or body. None unless a camera at the origin saw all of it."""
     colors = np.full(cloud.points.shape, GREY, np.uint8) if cloud.colors is None else cloud.colors
-    valid = np.isfinite(cloud.points).all(axis=-1) & cloud.points.any(axis=-1)
+    valid = cloud.valid
     for cloud_from_camera in (np.eye(4), BODY_FROM_OPTICAL):
         points = cloud.points[valid] @ cloud_from_camera[:3, :3].astype(np.float32)
         if len(points) < 100 or not (np.abs(points[:, :2]) < WIDEST_SLOPE * points[:, 2:]).all():
@@ -53,7 +53,7 @@ def _camera_around(slopes: Array) -> Pinhole:
     """A pinhole that holds all these rays, with about one to a pixel."""
     low, span = slopes.min(axis=0), np.maximum(np.ptp(slopes, axis=0), 1e-3)
     cells = int(np.sqrt(len(slopes)) / 5)
-    filled = np.count_nonzero(np.histogram2d(*slopes.T, bins=cells)[0]) / cells**2
+    filled = np.count_nonzero(np.histogramdd(slopes, bins=cells)[0]) / cells**2
     focal = float(min(np.sqrt(len(slopes) / (filled * span.prod())), MAX_SIDE / span.max()))
     margin = 4
     width, height = (np.ceil(span * focal).astype(int) + 2 * margin + 1).tolist()

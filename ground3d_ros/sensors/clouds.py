@@ -22,6 +22,11 @@ class Cloud:
     points: Array  # (H, W, 3) float32; not finite where there is none
     colors: Array | None  # (H, W, 3) uint8 RGB
 
+    @property
+    def valid(self) -> Array:
+        """(H, W) bool. Some drivers put missing points at the origin."""
+        return np.asarray(np.isfinite(self.points).all(axis=-1) & self.points.any(axis=-1))
+
 
 def cloud_fields(
     points: Array, colors: Array, make_field: Callable[..., Any], **uint32_columns: Array

@@ -59,7 +59,7 @@ class _Glimpse:
     def __init__(self, frame: Frame) -> None:
         size = TILES[1] * TILE_SIDE, TILES[0] * TILE_SIDE
         grey = np.asarray(Image.fromarray(frame.color).convert("L").resize(size, Image.Resampling.BOX), np.float32)
-        self._edges = np.hstack([_tiled(slope) for slope in np.gradient(grey)])
+        self._edges = np.hstack([_tiled(np.gradient(grey, axis=axis)) for axis in (0, 1)])
         self._depth_m = _tiled(np.asarray(Image.fromarray(frame.depth_m).resize(size, Image.Resampling.NEAREST)))
         nearest_m = np.where(self._depth_m > 0, self._depth_m, np.inf).min(axis=1)
         self._stepped = self._depth_m.max(axis=1) > 1.25 * nearest_m

@@ -17,7 +17,14 @@ def splat(points: Array, sides_m: Array | float, camera_from_points: Array, came
     depth_m, shown = np.zeros(shape, np.float32), np.full(shape, -1, np.int32)
     sides_m = np.array(np.broadcast_to(sides_m, len(points)), np.float32)
     lens = np.array([camera.fx, camera.fy, camera.cx, camera.cy], float)
-    _draw(np.require(points, np.float32, "CAW"), sides_m, np.array(camera_from_points, float), lens, depth_m, shown)
+    _draw(
+        np.require(points, np.float32, ["C", "A", "W"]),
+        sides_m,
+        np.array(camera_from_points, float),
+        lens,
+        depth_m,
+        shown,
+    )
     return depth_m, shown
 
 
