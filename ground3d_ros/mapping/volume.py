@@ -50,8 +50,10 @@ class Volume:
         sizes, seen_s = np.zeros(len(keys), np.int32), np.zeros(len(keys))
         done = count = 0
         while True:
-            room: list[Array] = [sizes[done:], seen_s[done:]] + [array[count:] for array in self._found]
-            done += extraction.extract(self._blocks, keys[done:], self._settings.voxel_size_m, *room)
+            room = [array[count:] for array in self._found]
+            done += extraction.extract(
+                self._blocks, keys[done:], self._settings.voxel_size_m, sizes[done:], seen_s[done:], *room
+            )
             count = int(sizes.sum())
             if done == len(keys):
                 return Surface(keys, sizes, seen_s, *(array[:count] for array in self._found))
