@@ -42,6 +42,13 @@ class Frame:
         in_camera = self.camera.back_project(u, v, self.depth_m[v, u])
         return np.asarray(in_camera @ self.map_from_camera[:3, :3].T + self.map_from_camera[:3, 3], np.float32)
 
+    def pixels_of(self, points_in_map: Array) -> tuple[Array, Array, Array, Array]:
+        """Each point's row, column and depth, and whether it is in the picture. If not, its row and column are 0."""
+        u, v, depth_m = self.project(points_in_map)
+        u, v = np.rint(u), np.rint(v)
+        inside = (depth_m > 0) & (u >= 0) & (u < self.camera.width) & (v >= 0) & (v < self.camera.height)
+        return np.where(inside, v, 0).astype(np.intp), np.where(inside, u, 0).astype(np.intp), depth_m, inside
+
     def project(self, points_in_map: Array) -> tuple[Array, Array, Array]:
         """Column, row and depth of each point. The first two mean nothing where the depth is not positive."""
         x, y, z = ((points_in_map - self.map_from_camera[:3, 3]) @ self.map_from_camera[:3, :3]).T
