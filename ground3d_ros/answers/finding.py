@@ -56,18 +56,17 @@ class Finder:
     def _is_floor(self, pick: Candidate) -> bool:
         """Floorboards look much like a table's top, but no table is flush with the floor."""
         floor_m = self.surroundings.floor_m if pick.stands_on_floor and len(pick.points) else None
-        if floor_m is None or np.percentile(pick.points[:, 2], 95) > floor_m + 0.06:
+        if floor_m is None or not self.surroundings.floor_is_sure:
             return False
-        # The lowest surface in view may be the table itself, and then the viewer is not far above it.
-        return bool(self.surroundings.viewer[2] - floor_m > 0.9)
+        return bool(np.percentile(pick.points[:, 2], 95) < floor_m + 0.06)
 
     def _floor(self) -> Sequence[Candidate]:
         snapshot, floor_m = self.surroundings.snapshot, self.surroundings.floor_m
         if floor_m is None:
             return []
         flat = (np.abs(snapshot.points[:, 2] - floor_m) < 0.04) & (snapshot.normals[:, 2] > 0.7)
-        return [self._structure("floor", flat)]
+        return [self._structure("floor", flat, 0.9 if self.surroundings.floor_is_sure else 0.45)]
 
-    def _structure(self, label: str, chosen: Array) -> Candidate:
+    def _structure(self, label: str, chosen: Array, confidence: float = 0.9) -> Candidate:
         snapshot = self.surroundings.snapshot
-        return Candidate(label, 0.9, snapshot.points[chosen], snapshot.colors[chosen], 0.0)
+        return Candidate(label, confidence, snapshot.points[chosen], snapshot.colors[chosen], 0.0)

@@ -255,6 +255,8 @@ def _quantity(thing: Thing, quantity: Quantity) -> Measurement:
 
 def _checked(measurements: list[Measurement], selector: Selector) -> list[Measurement]:
     for measurement in measurements:
+        if measurement.quantity is Quantity.ELEVATION and not selector.finder.surroundings.floor_is_sure:
+            selector.doubts.append("That is above the lowest surface that I have seen, which may not be the floor.")
         if not measurement.fully_seen:
             selector.doubts.append(f"An end of its {measurement.quantity.value} was hidden or out of view.")
         elif not is_tight(measurement):

@@ -26,7 +26,7 @@ def measure(thing: Thing, quantity: Quantity) -> Measurement | None:
     if quantity is Quantity.DISTANCE:
         line = nearest_pair(thing.body.surroundings.viewer[None], thing.body.points)
         value = float(np.linalg.norm(line[1] - line[0]))
-        sigma = float(np.hypot(_noise_m(thing.body), OUTLINE_SHARE * thing.body.box.size.max()))
+        sigma = float(np.hypot(_noise_m(thing.body), _outline_share(thing.body) * thing.body.box.size.max()))
         return Measurement(quantity, value, sigma, (thing.id,), line=line)
     return _elevation(thing)
 
@@ -39,7 +39,7 @@ def gap(first: Thing, second: Thing) -> Measurement:
     line = nearest_pair(first.body.points, second.body.points)
     value = float(np.linalg.norm(line[1] - line[0]))
     bodies = first.body, second.body
-    outlines_m = [OUTLINE_SHARE * min(body.box.size.max(), 1.0) for body in bodies]
+    outlines_m = [_outline_share(body) * min(body.box.size.max(), 1.0) for body in bodies]
     start, end = nearest_pair(first.body.generous, second.body.generous)
     fringe_m = FRINGE_SHARE * max(value - float(np.linalg.norm(end - start)), 0.0)
     sigma = float(np.linalg.norm([*map(_noise_m, bodies), *outlines_m, 0.05 * value, fringe_m]))
@@ -75,7 +75,7 @@ def _side(thing: Thing, quantity: Quantity) -> Measurement:
     # One face says nothing of how deep a thing is, so an unseen end scales with the other sides too.
     unseen_m = 0.0 if seen else UNSEEN_SHARE * max(value, float(np.median(box.size)))
     fringe_m = FRINGE_SHARE * np.linalg.norm([_overhang_m(body, outward) for outward in ends])
-    sigma = float(np.linalg.norm([_noise_m(body), OUTLINE_SHARE * value, unseen_m, fringe_m]))
+    sigma = float(np.linalg.norm([_noise_m(body), _outline_share(body) * value, unseen_m, fringe_m]))
     line: Array = middle + np.outer([-0.5, 0.5], direction) * value
     return Measurement(quantity, value, sigma, (thing.id,), seen, line)
 
@@ -85,11 +85,18 @@ def _elevation(thing: Thing) -> Measurement | None:
     if floor_m is None:
         return None
     seen = body.support_m is not None or body.end_was_seen(-UP)
-    underside_m = 0.0 if body.support_m is not None else (OUTLINE_SHARE if seen else UNSEEN_SHARE) * body.box.size[2]
+    underside_m = (
+        0.0 if body.support_m is not None else (_outline_share(body) if seen else UNSEEN_SHARE) * body.box.size[2]
+    )
     value = max(body.bottom_m - floor_m, 0.0)
     sigma = float(np.linalg.norm([_noise_m(body), 0.02 * value, underside_m]))
     line = np.array([[*body.box.center[:2], floor_m], [*body.box.center[:2], floor_m + value]])
     return Measurement(Quantity.ELEVATION, value, sigma, (thing.id,), seen, line)
+
+
+def _outline_share(body: Body) -> float:
+    """Views that agree on an outline halve its doubt; more do not help, as they share the network's habits."""
+    return float(OUTLINE_SHARE / np.clip(len(body.candidate.outlined_in), 1, 4) ** 0.5)
 
 
 def _overhang_m(body: Body, outward: Array) -> float:

@@ -68,11 +68,14 @@ class Selector:
         things = _other_than(self.matches(target), besides)
         if not things:
             raise NoAnswerError(Status.NOT_FOUND, f"I have seen no {wording.described(target)}.")
-        best_placed = max((thing.confidence for thing in things if thing.has_depth), default=0.0)
-        if not best_placed or best_placed < SURE <= things[0].confidence:
+        placed = [thing for thing in things if thing.has_depth]
+        far = next((thing for thing in things if not thing.has_depth and thing.confidence >= SURE), None)
+        if not placed or (far and not (placed[0].confidence >= SURE and _is_rival(placed[0], far))):
             text = f"I can see what may be {wording.the(target)}, but have no depth there. Move the camera closer."
             raise NoAnswerError(Status.UNSURE, text)
-        things = likely([thing for thing in things if thing.has_depth])
+        if far and not target.any_one and _is_rival(far, placed[0]):
+            self.doubts.append("I can see another, beyond depth range.")
+        things = likely(placed)
         if things[0].confidence < SURE:
             self.doubts.append(wording.doubt(target, things[0]))
         elif not (target.plural or target.any_one):

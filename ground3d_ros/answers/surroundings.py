@@ -13,6 +13,9 @@ from ground3d_ros.mapping.snapshot import Snapshot
 from ground3d_ros.sensors.frame import Frame
 from ground3d_ros.types import Array, Box
 
+BASE_HEIGHT_M = 0.15  # a viewer this near the surface is a base that stands on it
+CAMERA_HEIGHT_M = 1.0  # cameras look at tables from less than this above them
+
 
 class Surroundings:
     def __init__(self, snapshot: Snapshot) -> None:
@@ -27,6 +30,15 @@ class Surroundings:
     @cached_property
     def floor_m(self) -> float | None:
         return floor_height_m(self.snapshot.points, self.level, self.snapshot.voxel_size_m)
+
+    @cached_property
+    def floor_is_sure(self) -> bool:
+        """The lowest surface in view may be a table or a seat, unless it is wide or lies where a floor would."""
+        if self.floor_m is None:
+            return False
+        area_m2 = np.count_nonzero(np.abs(self.level[:, 2] - self.floor_m) < 0.06) * self.snapshot.voxel_size_m**2
+        drop_m = self.viewer[2] - self.floor_m
+        return bool(area_m2 > 3 or abs(drop_m) < BASE_HEIGHT_M or drop_m > CAMERA_HEIGHT_M)
 
     @cached_property
     def walls(self) -> list[Array]:
@@ -51,7 +63,7 @@ class Surroundings:
         """The range and a pixel's width at these points, in the nearest keyframe that faces them."""
         sample, best = thinned(points, 50), None
         for frame in self.snapshot.keyframes.values():
-            _, depth_m, inside = _look(frame, sample)
+            _, _, depth_m, inside = frame.pixels_of(sample)
             if inside.mean() > 0.3:
                 range_m = float(np.median(depth_m[inside]))
                 best = min(best or (np.inf, 0.0), (range_m, range_m / frame.camera.fx))
@@ -80,10 +92,9 @@ class Surroundings:
 
 def _look(frame: Frame, points: Array) -> tuple[Array, Array, Array]:
     """The depth measured towards each point, its own depth, and whether it is in the picture."""
-    u, v, depth_m = frame.project(points)
+    rows, columns, depth_m, inside = frame.pixels_of(points)
     # Registration leaves a band without depth round the picture, and what lies in it is out of view too.
-    rows, columns = (np.flatnonzero(frame.depth_m.any(axis=axis)) for axis in (1, 0))
-    inside = depth_m > 0
-    for place, known in ((v, rows), (u, columns)):
+    for place, axis in ((rows, 1), (columns, 0)):
+        known = np.flatnonzero(frame.depth_m.any(axis=axis))
         inside &= (place > known.min(initial=1 << 30)) & (place < known.max(initial=0))
-    return frame.depth_m[np.where(inside, v, 0).astype(int), np.where(inside, u, 0).astype(int)], depth_m, inside
+    return frame.depth_m[rows, columns], depth_m, inside

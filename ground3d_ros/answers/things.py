@@ -52,7 +52,7 @@ class Body:
         box, floor_m = self.seen_box, self.surroundings.floor_m
         bottom_m, top_m = box.center[2] - box.size[2] / 2, box.center[2] + box.size[2] / 2
         on_floor = self.candidate.stands_on_floor and floor_m is not None and -0.1 < bottom_m - floor_m < 0.9
-        support_m = floor_m if on_floor else None
+        support_m = floor_m if on_floor and self.surroundings.floor_is_sure else None
         if support_m is None:
             support_m = support_height_m(box, self.surroundings.level, min(0.015 + 0.2 * box.size[2], 0.12))
         return support_m if support_m is not None and support_m < top_m else None

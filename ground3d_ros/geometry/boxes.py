@@ -31,7 +31,10 @@ def _upper_end(ordered: Array) -> float:
     pile, background = len(ordered) - start, start - inner
     if pile < 0.05 * len(ordered) or pile < 3 * background:
         return float(high)
-    return float(ordered[len(ordered) - (pile - background) // 2 - 1])
+    middle = ordered[len(ordered) - (pile - background) // 2 - 1]
+    # Noise falls away from a pile's middle. A table's legs pile up too, but stay as dense right to the end.
+    outer = np.diff(np.searchsorted(ordered, np.linspace(middle, high, 3), side="right"))
+    return float(high if outer[1] > 0.7 * outer[0] else middle)
 
 
 def upright_box(points: Array) -> Box:

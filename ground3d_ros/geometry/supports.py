@@ -23,7 +23,9 @@ def floor_height_m(points: Array, level: Array, spacing_m: float) -> float | Non
     if not len(large):
         return None
     height_m = _commonest(heights[large[0] : np.searchsorted(heights, heights[large[0]] + 0.15)])
-    return height_m if (points[:, 2] < height_m - 0.12).mean() < 0.01 else None
+    under = np.count_nonzero(points[:, 2] < height_m - 0.12)  # a shiny floor mirrors a few points below itself
+    on_it = np.count_nonzero(np.abs(heights - height_m) < 3 * LAYER_M)
+    return height_m if under < max(0.01 * len(points), 0.1 * on_it) else None
 
 
 def support_height_m(box: Box, level: Array, reach_m: float) -> float | None:

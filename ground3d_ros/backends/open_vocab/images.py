@@ -33,9 +33,6 @@ def cropped(frame: Frame, left: int, top: int, right: int, bottom: int, step: in
 
 def look(frame: Frame, points: Array) -> tuple[Array, Array, Array, Array]:
     """Each point's row and column, whether the frame shows a surface there, and whether it sees through it."""
-    u, v, depth_m = frame.project(points)
-    u, v = np.rint(u), np.rint(v)
-    inside = (depth_m > 0) & (u >= 0) & (u < frame.camera.width) & (v >= 0) & (v < frame.camera.height)
-    rows, columns = np.where(inside, v, 0).astype(np.intp), np.where(inside, u, 0).astype(np.intp)
+    rows, columns, depth_m, inside = frame.pixels_of(points)
     beyond_m, tolerance_m = frame.depth_m[rows, columns] - depth_m, 0.02 + 0.015 * depth_m
     return rows, columns, inside & (np.abs(beyond_m) < tolerance_m), inside & (beyond_m > 2 * tolerance_m)

@@ -36,7 +36,7 @@ class Comparison:
             rows, columns, shown, through = (a.reshape(-1, SAMPLE) for a in look(frame, samples.reshape(-1, 3)))
             self.visible[:, view] = shown.mean(axis=1)
             self.gone |= (self.view_of < view) & (through.mean(axis=1) > 0.8)
-            for index in np.flatnonzero(self.view_of == view):
+            for index in np.flatnonzero(self.view_of == view).tolist():
                 self.inside[:, index] = (shown & _widened(sightings[index])[rows, columns]).mean(axis=1)
 
     def groups(self) -> list[list[int]]:
@@ -99,7 +99,7 @@ def merge(
     # Without depth, views cannot be matched; the view that shows most of them stands for all.
     far = defaultdict(list)
     for sighting in sightings:
-        if not len(sighting.points):
+        if not len(sighting.points) and not any(_falls_in(candidate, sighting) for candidate in candidates):
             far[sighting.region.frame].append(_candidate([sighting], sighting.evidence, *sighting.region.lifted))
     candidates += max(far.values(), key=lambda found: sum(c.confidence for c in found), default=[])
     return sorted(candidates, key=lambda candidate: -candidate.confidence)
@@ -141,6 +141,12 @@ def _points(members: Sequence[Sighting], snapshot: Snapshot) -> tuple[Array, Arr
     if len(index) < 50 or share_near(best.points, cKDTree(thinned(snapshot.points[index], 5000)), 2 * reach_m) < 0.5:
         return best.region.lifted
     return snapshot.points[index], snapshot.colors[index]
+
+
+def _falls_in(candidate: Candidate, sighting: Sighting) -> bool:
+    """Whether a sighting without depth is this candidate, seen from farther away."""
+    rows, columns, _, inside = sighting.region.frame.pixels_of(thinned(candidate.points, SAMPLE))
+    return bool((inside & _widened(sighting)[rows, columns]).mean() > 0.4)
 
 
 def _widened(sighting: Sighting) -> Array:

@@ -131,8 +131,7 @@ def _layout(whole: Candidate, frame: Frame) -> Layout:
     marked[rows[shown], columns[shown]] = True
     reach = 2 * int(max(2, 0.03 * max(marked.shape))) + 1
     closed = ndimage.minimum_filter(ndimage.maximum_filter(marked, reach), reach - 2)
-    rows, columns = np.indices(marked.shape)
-    points = frame.points_in_map(columns, rows)
+    points = frame.points_in_map(*np.indices(marked.shape)[::-1])
     smooth = ndimage.uniform_filter(points, (7, 7, 1))
     normals = np.cross(np.gradient(smooth, axis=0), np.gradient(smooth, axis=1))
     foot_m, top_m = np.percentile(whole.points[:, 2], [0.5, 99.5])

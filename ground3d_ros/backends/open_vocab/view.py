@@ -58,7 +58,7 @@ class Region:
         return float(np.ptp(np.percentile(points, [15, 85], axis=0), axis=0).max()) if len(points) else 0.0
 
     def shared_pixels(self, other: "Region") -> int:
-        return int(np.count_nonzero(np.unpackbits(self.bits & other.bits)))
+        return int(np.count_nonzero(np.unpackbits(np.bitwise_and(self.bits, other.bits))))
 
 
 class View:
@@ -163,7 +163,7 @@ def _padded_windows(boxes: Array, shape: tuple[int, ...]) -> Array:
 
 
 def _bounds(masks: Array) -> Array:
-    columns, rows = masks.any(axis=1), masks.any(axis=2)
+    columns, rows = (np.asarray(masks.any(axis=axis)) for axis in (1, 2))
     starts = [used.argmax(axis=1) / used.shape[1] for used in (columns, rows)]
     ends = [1 - used[:, ::-1].argmax(axis=1) / used.shape[1] for used in (columns, rows)]
     return np.stack([*starts, *ends], axis=1)

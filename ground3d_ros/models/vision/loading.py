@@ -32,7 +32,7 @@ def load_weights(kind: Any, name: str, device: torch.device, **options: Any) -> 
 def pixels(model: Any, rgb: Array, size: tuple[int, int], mean: Sequence[float], std: Sequence[float]) -> torch.Tensor:
     """A batch of one image of (width, height), normalised, on the model's device."""
     resized = np.asarray(Image.fromarray(rgb).resize(size, Image.Resampling.BICUBIC), np.float32)
-    normalised = (resized / 255 - np.float32(mean)) / np.float32(std)
+    normalised = (resized / 255 - np.array(mean, np.float32)) / np.array(std, np.float32)
     return torch.from_numpy(normalised).permute(2, 0, 1)[None].to(model.device, model.dtype)
 
 

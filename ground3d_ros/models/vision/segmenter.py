@@ -1,5 +1,7 @@
 """SAM 2: masks from boxes and points."""
 
+from typing import Any
+
 import torch
 from transformers import Sam2Config, Sam2Model
 from transformers.image_utils import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
@@ -14,7 +16,7 @@ BATCH = 8
 
 class Segmenter:
     def __init__(self, name: str, device: torch.device) -> None:
-        config = Sam2Config.from_dict(Sam2Config.get_config_dict(model_folder(name))[0])
+        config: Any = Sam2Config.from_dict(Sam2Config.get_config_dict(model_folder(name))[0])
         config.prompt_encoder_config.image_size = SIDE
         config.vision_config.backbone_feature_sizes = [[SIDE // stride] * 2 for stride in (4, 8, 16)]
         self._model = load_weights(Sam2Model, name, device, config=config)

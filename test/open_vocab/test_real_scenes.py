@@ -1,0 +1,105 @@
+"""The real networks on real recordings."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+from skimage.data import stereo_motorcycle
+
+from ground3d_ros import Ground3dError, Scene, Status
+from ground3d_ros.mapping.mapper import Mapper
+from ground3d_ros.sensors.frame import Frame, Pinhole
+from ground3d_ros.sensors.recordings import read_frames
+from ground3d_ros.settings import Settings
+
+
+def scene_of(frames, **settings):
+    mapper = Mapper(Settings(**settings))
+    for frame in frames:
+        mapper.integrate(frame)
+    return Scene(mapper.snapshot(), Settings(**settings))
+
+
+@pytest.fixture(scope="module")
+def table_top(data):
+    return Scene.open(data / "frames/nocs_real_test_1")
+
+
+def test_a_thing_in_view_without_depth_is_not_absent():
+    color, _, disparity_px = stereo_motorcycle()
+    depth_m = np.nan_to_num(192.0 / (disparity_px + 31.086)).astype(np.float32)
+    depth_m[:, 60:] = 0
+    level = np.array([[0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1.0]])
+    scene = scene_of([Frame(color, depth_m, Pinhole(995, 995, 311, 255, 741, 500), level, 0.0)])
+    assert scene.ask("Is there a motorcycle?").verdict is True
+    assert scene.ask("Is there a bathtub?").verdict is False
+    answer = scene.ask("How tall is the motorcycle?")
+    assert (answer.status, answer.measurements) == (Status.UNSURE, ())
+
+
+@pytest.mark.parametrize(("name", "published_m"), [("mug", 0.1011), ("bowl", 0.0657), ("laptop", 0.1686)])
+def test_heights_on_a_table_match_the_published_ones(table_top, name, published_m):
+    answer = table_top.ask(f"How tall is the {name}?")
+    assert (answer.status, answer.measurements[0].value) == (Status.OK, pytest.approx(published_m, abs=0.008))
+
+
+def test_a_mug_holds_neither_the_table_nor_the_wall_behind_its_handle(table_top, data):
+    mug = table_top.ask("Where is the mug?").objects[0]
+    u, v, _ = next(iter(table_top.snapshot.keyframes.values())).project(mug.points)
+    ids = np.asarray(Image.open(data / "frames/nocs_real_test_1/instance/000000.png"))
+    assert np.mean(ids[v.round().astype(int), u.round().astype(int)] == 4) > 0.9
+    assert mug.box.size.max() < 0.12
+
+
+def test_a_part_is_found_on_its_whole_and_keeps_its_id(table_top):
+    laptop = table_top.ask("Where is the laptop?").objects[0]
+    screen = table_top.ask("Where is its screen?").objects[0]
+    assert np.percentile(screen.points[:, 2], 10) > 0.02 > np.percentile(laptop.points[:, 2], 10)
+    assert screen.points[:, 2].max() == pytest.approx(laptop.points[:, 2].max(), abs=0.02)
+    keyboard = table_top.ask("Where is the laptop keyboard?").objects[0]
+    assert np.percentile(keyboard.points[:, 2], 95) < 0.03
+    assert table_top.ask("the screen of the laptop").objects[0].id == screen.id
+
+
+def test_nothing_is_invented(table_top):
+    assert table_top.ask("Is there an elephant?").verdict is False
+    assert table_top.ask("How tall is the refrigerator?").status is Status.NOT_FOUND
+    assert table_top.ask("Where is the green laptop?").status is Status.NOT_FOUND
+
+
+def test_an_attribute_that_does_not_fit_is_not_ok(table_top):
+    assert table_top.ask("Where is the round bowl?").status is Status.OK
+    assert table_top.ask("Where is the wooden laptop?").status is not Status.OK
+
+
+def test_a_rolled_camera_gives_the_same_answer(data, table_top):
+    frame = next(read_frames(data / "frames/nocs_real_test_1", Settings()))
+    old = frame.camera
+    camera = replace(old, cx=old.width - 1 - old.cx, cy=old.height - 1 - old.cy)
+    pose = frame.map_from_camera @ np.diag([-1, -1, 1, 1])
+    rolled = scene_of([Frame(frame.color[::-1, ::-1].copy(), frame.depth_m[::-1, ::-1].copy(), camera, pose, 0.0)])
+    found, expected = (scene.ask("Where is the bowl?").objects[0] for scene in (rolled, table_top))
+    assert found.points == pytest.approx(expected.points, abs=1e-5)
+
+
+def test_a_cabinet_seen_from_all_round_is_one_object_of_its_published_size(data):
+    answer = Scene.open(data / "sequences/tum_fr3_cabinet").ask("How big is the cabinet?")
+    assert (answer.status, len(answer.objects)) == (Status.OK, 1)
+    assert answer.objects[0].box.size == pytest.approx([0.79, 0.45, 0.55], abs=0.03)
+
+
+def test_the_kitchen_still_has_two_mugs_after_a_second_lap(data):
+    lap = list(read_frames(data / "sequences/7scenes_redkitchen", Settings()))
+    scene = scene_of([*lap, *(replace(frame, stamp_s=frame.stamp_s + lap[-1].stamp_s + 1) for frame in lap)])
+    answer = scene.ask("Where is the mug?")
+    assert (answer.status, len(answer.objects)) == (Status.AMBIGUOUS, 2)
+    assert scene.ask("How many mugs are there?").measurements[0].value == 2
+    answer = scene.ask("How tall is the table?")
+    assert (answer.status, answer.measurements[0].value) == (Status.OK, pytest.approx(0.73, abs=0.03))
+    assert [thing.label for thing in scene.ask("What is on the table?").objects].count("mug") == 2
+
+
+def test_a_model_of_the_wrong_kind_is_refused(room):
+    with pytest.raises(Ground3dError, match=r"sam2\.1-hiera-tiny"):
+        scene_of([room.frame()], detector_model=Settings.segmenter_model)
