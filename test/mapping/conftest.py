@@ -1,4 +1,4 @@
-"""A ray-cast room of boxes with known sizes, and real ROS messages made without ROS."""
+"""Real ROS messages made without ROS."""
 
 import io
 
@@ -8,52 +8,7 @@ from PIL import Image
 from rosbags.typesys import Stores, get_typestore
 from scipy.spatial.transform import Rotation
 
-from ground3d_ros.sensors.frame import Frame, Pinhole
 from ground3d_ros.sensors.transforms import pose_parts
-
-
-class Room:
-    """Walls 2 m from the origin. A box is its lowest corner, its highest, and a colour."""
-
-    camera = Pinhole(260.0, 260.0, 159.5, 119.5, 320, 240)
-    crate = ((-0.2, -0.15, 0.0), (0.2, 0.15, 0.3), (200, 20, 20))
-    mug = ((-0.04, -0.44, 0.0), (0.04, -0.36, 0.1), (20, 20, 200))
-
-    def pose(self, eye=(-1.2, 0.0, 0.9), target=(0.0, 0.0, 0.1)):
-        forward = np.subtract(target, eye) / np.linalg.norm(np.subtract(target, eye))
-        right = np.cross(forward, [0, 0, 1]) / np.hypot(*forward[:2])
-        return np.vstack([np.column_stack([right, np.cross(forward, right), forward, eye]), [0, 0, 0, 1]])
-
-    def orbit(self, steps):
-        return [self.pose((1.2 * np.cos(a), 1.2 * np.sin(a), 0.9)) for a in np.arange(steps) * 2 * np.pi / steps]
-
-    def frame(self, boxes=(crate,), pose=None, stamp_s=0.0, camera=camera, noise=None, rays=None):
-        pose = self.pose() if pose is None else pose
-        v, u = np.indices((camera.height, camera.width))
-        rays = (camera.back_project(u, v, np.ones(u.shape)) if rays is None else rays) @ pose[:3, :3].T + 1e-12
-        eye = pose[:3, 3]
-        depth = np.maximum(([-2, -2, 0] - eye) / rays, ([2, 2, 2.5] - eye) / rays).min(axis=-1)
-        hit = eye + rays * depth[..., None] + 0.003
-        tiles = np.floor(hit / 0.17) @ [12.9898, 78.233, 37.719]
-        color = np.repeat((np.sin(tiles) * 437.585 % 1 * 150 + 60)[..., None], 3, axis=-1).astype(np.uint8)
-        for low, high, tint in boxes:
-            one, other = (low - eye) / rays, (high - eye) / rays
-            near, far = np.minimum(one, other).max(axis=-1), np.maximum(one, other).min(axis=-1)
-            front = (near < far) & (near > 0) & (near < depth)
-            depth[front], color[front] = near[front], tint
-        if noise:
-            depth += noise.normal(0, 0.002, depth.shape) * depth**2
-        return Frame(color, depth.astype(np.float32), camera, pose, stamp_s)
-
-    def within(self, points, box, margin=0.015):
-        """Flags the points on a box, leaving out the floor."""
-        return ((points > np.subtract(box[0], margin)) & (points < np.add(box[1], margin))).all(axis=1) & (
-            points[:, 2] > 0.015
-        )
-
-    def shown(self, frame, box):
-        v, u = np.nonzero(frame.depth_m)
-        return int(self.within(frame.points_in_map(u, v), box).sum())
 
 
 class Messages:
@@ -97,11 +52,6 @@ class Messages:
 
     def field(self, **fields):
         return self.make("sensor_msgs/PointField", **fields)
-
-
-@pytest.fixture(scope="session")
-def room():
-    return Room()
 
 
 @pytest.fixture(scope="session")

@@ -48,7 +48,7 @@ class Part:
         self._images = images
         self._at_cut = np.zeros(len(self._cloud.sizes), bool)
         if view and len(snapshot.keyframes) > 1:
-            beyond = cKDTree(snapshot.points[~_in_image(view, snapshot.points)[0]], balanced_tree=False)
+            beyond = cKDTree(snapshot.points[~view.pixels_of(snapshot.points)[3]], balanced_tree=False)
             goes_on = np.isfinite(beyond.query(points, distance_upper_bound=2 * snapshot.voxel_size_m)[0])
             self._at_cut[self._cloud.superpoints[goes_on]] = True
         self._tiles = _tiles(self._cloud.centers, snapshot.map_from_viewer[:3, 3], budget)
@@ -154,14 +154,8 @@ class Survey:
 
 def _sees(frame: Frame, points: Array) -> Array:
     """Which points lie on the surface that this frame measured."""
-    inside, pixels, depth_m = _in_image(frame, points)
-    return np.asarray(inside & (np.abs(frame.depth_m[pixels] - depth_m) < 0.03 + 0.02 * depth_m))
-
-
-def _in_image(frame: Frame, points: Array) -> tuple[Array, tuple[Array, ...], Array]:
-    u, v, depth_m = frame.project(points)
-    inside = (depth_m > 0) & (u > -0.5) & (v > -0.5) & (u < frame.camera.width - 0.5) & (v < frame.camera.height - 0.5)
-    return inside, tuple(np.where(inside, axis, 0).round().astype(int) for axis in (v, u)), depth_m
+    rows, columns, depth_m, inside = frame.pixels_of(points)
+    return np.asarray(inside & (np.abs(frame.depth_m[rows, columns] - depth_m) < 0.03 + 0.02 * depth_m))
 
 
 def _facing(frame: Frame, point: Array) -> float:
