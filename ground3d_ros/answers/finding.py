@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ground3d_ros.answers.identities import Identities
+from ground3d_ros.answers.ranking import SIZE_WORDS
 from ground3d_ros.answers.surroundings import Surroundings
 from ground3d_ros.answers.things import WORTH_NAMING, Body, Thing
 from ground3d_ros.backends.protocol import Backend, Candidate, Query
@@ -27,7 +28,7 @@ class Finder:
 
     def find(self, target: Target, whole: Thing | None = None) -> list[Thing]:
         """All that fit the target's own words, best first."""
-        words = Target(target.noun, target.kinds, target.attributes)
+        words = Target(target.noun, target.kinds, tuple(word for word in target.attributes if word not in SIZE_WORDS))
         key = words, whole.id if whole else 0
         if key not in self._found:
             if words.noun in FLOOR_NOUNS:

@@ -11,6 +11,16 @@ from ground3d_ros.answers.things import Thing
 from ground3d_ros.language.plan import Axis, Rank
 from ground3d_ros.types import Measurement, Quantity
 
+# Each word's side of the box, or None for all of it, and whether it means more.
+SIZE_WORDS = {
+    **dict.fromkeys(("big", "large", "huge"), (None, True)),
+    **dict.fromkeys(("small", "little", "tiny"), (None, False)),
+    "tall": (2, True),
+    "short": (2, False),
+    "low": (2, False),
+    "long": (0, True),
+}
+
 
 @dataclass(frozen=True)
 class Standing:
@@ -21,6 +31,16 @@ class Standing:
 
     def ties(self, other: "Standing") -> bool:
         return bool(abs(self.value - other.value) < np.hypot(self.sigma, other.sigma))
+
+
+def size_fit(thing: Thing, word: str, peers: Sequence[Thing]) -> float:
+    """0 to 1. "The big box" is big among the boxes in view; alone, any box will do."""
+    side, more = SIZE_WORDS[word]
+    sizes_m = [one.body.box.size for one in (thing, *peers) if one.has_depth]
+    if not thing.has_depth:
+        return 0.5
+    lengths_m = np.array([np.linalg.norm(size_m) if side is None else size_m[side] for size_m in sizes_m]) + 1e-3
+    return float(lengths_m[0] / lengths_m.max() if more else lengths_m.min() / lengths_m[0]) ** 3
 
 
 def standings(things: Sequence[Thing], rank: Rank, anchor: Thing | None, listed: Sequence[int]) -> list[Standing]:

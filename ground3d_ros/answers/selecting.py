@@ -8,7 +8,7 @@ from ground3d_ros.answers import wording
 from ground3d_ros.answers.colors import color_fit
 from ground3d_ros.answers.dialogue import Dialogue
 from ground3d_ros.answers.finding import Finder
-from ground3d_ros.answers.ranking import Standing, standings
+from ground3d_ros.answers.ranking import SIZE_WORDS, Standing, size_fit, standings
 from ground3d_ros.answers.relations import holds, holds_for_viewer, is_between
 from ground3d_ros.answers.things import POSSIBLE, SURE, WORTH_NAMING, Thing
 from ground3d_ros.backends.protocol import MOST_WHOLES
@@ -55,6 +55,9 @@ class Selector:
             things = [
                 _weigh(thing, color_fit(thing.body, target.colors) if thing.has_depth else 0.5) for thing in things
             ]
+        for word in target.attributes:
+            if word in SIZE_WORDS:
+                things = [_weigh(thing, size_fit(thing, word, likely(things))) for thing in things]
         for constraint in target.constraints:
             things = [_weigh(thing, self.meets(thing, constraint)) for thing in things]
         things = sorted((t for t in things if t.confidence >= WORTH_NAMING), key=lambda thing: -thing.confidence)

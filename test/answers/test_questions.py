@@ -80,6 +80,8 @@ def test_verdicts(ask, question, verdict):
         ("the mug farthest from the cabinet", "mug", 0.39),
         ("the second mug from the left", "mug", -0.41),
         ("the tallest mug", "mug", -0.41),
+        ("the tall mug", "mug", -0.41),
+        ("the short mug", "mug", 0.39),
         ("pick up the red mug", "mug", 0.39),
         ("the mug to the left of the laptop", "mug", 0.39),
         ("something to sit on", "chair", 1.075),

@@ -11,7 +11,7 @@ from ground3d_ros.backends.open_vocab.networks import Phrases, load_networks
 from ground3d_ros.backends.open_vocab.parts import CloseLook, best_view, lies_on, window
 from ground3d_ros.backends.open_vocab.sightings import FAINTEST, Sighting, distinct_sightings
 from ground3d_ros.backends.open_vocab.view import View
-from ground3d_ros.backends.open_vocab.vocabulary import STRUCTURE, split_compound
+from ground3d_ros.backends.open_vocab.vocabulary import BY_NAME, STRUCTURE, split_compound
 from ground3d_ros.backends.protocol import MOST_WHOLES, Candidate, Grounding, Query
 from ground3d_ros.mapping.snapshot import Snapshot
 from ground3d_ros.sensors.frame import Frame
@@ -66,7 +66,9 @@ class OpenVocabBackend:
         views = [understood[key] for key in _keys(snapshot) if key in understood]
         if not (snapshot and views and target):
             return Grounding()
-        nouns = target.kinds or ((target.noun,) if target.noun else ())
+        # A class such as "furniture" is looked for by its kinds, and by its own name only if the networks know it.
+        named = target.noun in BY_NAME if target.kinds else bool(target.noun)
+        nouns = tuple(dict.fromkeys((target.noun,) * named + target.kinds))
         if query.within and nouns:
             return Grounding(self._parts(nouns, target.attributes, query.within, views, snapshot))
         found = self._wholes(nouns, target.attributes, views, snapshot)

@@ -209,6 +209,7 @@ rule(
     "HowFar:unit [is it | it is | Be there] (from Point:a to Point:b | between Point:a [and Point:b])",
     "HowFar:unit Be Point:a and Point:b [apart | (from | to) each other]",
     "HowFar:unit ((Be [there] | lie) between | separate | separates) Point:a and Point:b",
+    "HowFar:unit (from | to) (each other | one another) Be Point:a [and Point:b]",
     "how wide apart Be Point:a [and Point:b]",
     "HowFar:unit (apart | together) (Be Point:a [and Point:b] | Point:a [and Point:b] Be) [from each other]",
     "HowFar:unit Be Point:a (apart | (from | to) (each other | one another))",
