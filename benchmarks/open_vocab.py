@@ -61,9 +61,13 @@ def main() -> None:
 
     floor_s = np.median([seconds(networks.embedder.embed_text, [noun]) for noun in NOUNS])
     first, *again = ([seconds(scene.ask, question.format(noun)) for noun in NOUNS] for question in QUESTIONS)
-    print(f"text encoder: {floor_s:.3f} s; {len(scene.snapshot.keyframes)} keyframes, {torch.get_num_threads()} threads")
+    print(
+        f"text encoder: {floor_s:.3f} s; {len(scene.snapshot.keyframes)} keyframes, {torch.get_num_threads()} threads"
+    )
     for name, times_s in (("a new noun", first), ("a noun asked before", np.ravel(again))):
-        print(f"{name}: median {np.median(times_s):.3f} s ({np.median(times_s) / floor_s:.1f}x), worst {max(times_s):.3f} s")
+        print(
+            f"{name}: median {np.median(times_s):.3f} s ({np.median(times_s) / floor_s:.1f}x), worst {max(times_s):.3f} s"
+        )
 
 
 if __name__ == "__main__":
