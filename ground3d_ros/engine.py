@@ -9,6 +9,7 @@ from ground3d_ros.answers.dialogue import Dialogues
 from ground3d_ros.answers.finding import Finder
 from ground3d_ros.answers.identities import Identities
 from ground3d_ros.answers.surroundings import Surroundings
+from ground3d_ros.answers.targets import LiveRobot, Targets
 from ground3d_ros.answers.turn import Turn
 from ground3d_ros.backends import create_backend, fetch_backend
 from ground3d_ros.backends.protocol import Backend, Query
@@ -32,7 +33,9 @@ def fetch(settings: Settings) -> None:
 class Engine:
     """One thread may call `work` while others update and ask. Questions are answered one at a time."""
 
-    def __init__(self, settings: Settings, backend: Backend | None = None) -> None:
+    def __init__(self, settings: Settings, backend: Backend | None = None, live: LiveRobot | None = None) -> None:
+        """Without `live`, grasps come from the keyframes, however old, and goals from the map's own floor."""
+        self._settings, self._live = settings, live
         self._backend = backend or create_backend(settings)
         parser.load()
         self._surroundings: Surroundings | None = None
@@ -87,20 +90,26 @@ class Engine:
         if snapshot.epoch != self._answered_epoch:
             self._identities.forget()
             self._answered_epoch = snapshot.epoch
+        dialogue = self._dialogues.get(request.conversation_id)
         try:
             plan = parser.parse(request.question)
         except NotUnderstoodError:
             if self._backend.needs_plan:
+                dialogue.focus = ()  # it may have named another thing, which "it" would now mean
                 raise
             plan = None
-        dialogue = self._dialogues.get(request.conversation_id)
         query = Query(request.question, plan, tuple(dialogue.history), request.point)
         finder = Finder(self._backend, query, surroundings, self._identities)
         if plan and self._backend.needs_plan:
-            return Turn(request, finder, dialogue, _unread(snapshot, pending)).by_plan(plan)
-        grounding = self._backend.ground(query)
-        answer = Turn(request, finder, dialogue, grounding.caveat).by_picks(plan, grounding)
-        return answer if grounding.caveat in answer.text else replace(answer, text=f"{answer.text} {grounding.caveat}")
+            answer = Turn(request, finder, dialogue, _unread(snapshot, pending)).by_plan(plan)
+        else:
+            grounding = self._backend.ground(query)
+            answer = Turn(request, finder, dialogue, grounding.caveat).by_picks(plan, grounding)
+            if grounding.caveat not in answer.text:
+                answer = replace(answer, text=f"{answer.text} {grounding.caveat}")
+        # After "pick up the mug" and "the left one", the question that was answered is still the first.
+        answered = dialogue.plan if answer.objects else plan
+        return Targets(surroundings, self._settings, self._live).added_to(answer, request, answered)
 
 
 def check_request(request: Request) -> None:

@@ -38,7 +38,13 @@ class Scene:
         object_id: int = 0,
         point: Sequence[float] | None = None,
         max_age_s: float = 0.0,
+        grasps: bool = False,
+        goals: bool = False,
     ) -> Answer:
-        """Questions form one dialogue unless given other conversation ids. `point` is in the map frame."""
+        """Questions form one dialogue unless given other conversation ids. `point` is in the map frame.
+
+        `grasps` and `goals` ask for them whatever the question, as "pick up" and "go to" do.
+        """
         place: Any = None if point is None else tuple(map(float, point))
-        return self._engine.ask(Request(question, conversation_id, object_id, place, max_age_s))
+        request = Request(question, conversation_id, object_id, place, max_age_s, grasps=grasps, goals=goals)
+        return self._engine.ask(request)

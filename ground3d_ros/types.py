@@ -50,6 +50,11 @@ class Box:
     size: Array  # (3,) along those axes
 
     @property
+    def pose(self) -> Array:
+        """(4, 4), of its centre."""
+        return np.vstack([np.column_stack([self.rotation, self.center]), [0, 0, 0, 1]])
+
+    @property
     def corners(self) -> Array:
         """(8, 3). Bits 2, 1 and 0 of a row's index choose the far end of the first, second and third axis."""
         signs = np.indices((2, 2, 2)).reshape(3, -1).T - 0.5
@@ -77,6 +82,43 @@ class Measurement:
     line: Array | None = None  # (2, 3) ends of the dimension line, for a length
 
 
+@dataclass(frozen=True, eq=False)
+class Grasp:
+    """Where a parallel-jaw gripper closes on a thing."""
+
+    object_id: int
+    pose: Array  # (4, 4) map_from_tool, of the arm's tool link
+    center: Array  # (3,) between the fingers' pads
+    approach: Array  # (3,) the unit vector that the gripper moves in along
+    contacts: Array  # (2, 3) where the pads meet the thing
+    contacts_seen: bool  # False when one lies on a side that the camera did not see
+    width: float  # of the thing between the pads
+    opening: float  # between the fingers while they approach
+    score: float  # 0 to 1; it ranks grasps and is no probability
+    stamp_s: float  # of the view that it comes from
+
+
+@dataclass(frozen=True, eq=False)
+class Goal:
+    """A place on the floor from which the arm reaches a thing."""
+
+    object_id: int
+    pose: Array  # (4, 4) map_from_base; its x faces the thing
+    distance: float  # along the floor, from the base's centre to the thing
+    clearance: float  # from the footprint to the nearest obstacle or unknown floor
+    path_length: float  # from where the robot stands
+    headroom_seen: bool  # False when the floor was seen free, but not all the space up to the robot's height
+    score: float  # 0 to 1; it ranks goals
+
+
+@dataclass(frozen=True, eq=False)
+class CollisionShape:
+    id: str  # the same for the same object id, so that a planning scene replaces the older shape
+    object_id: int
+    box: Box  # padded, and drawn out behind a side that was not seen
+    stamp_s: float  # of the view that placed it
+
+
 @dataclass(frozen=True)
 class Request:
     question: str
@@ -85,6 +127,8 @@ class Request:
     point: tuple[float, float, float] | None = None  # a place on the thing meant
     max_age_s: float = 0.0  # a thing last seen longer ago is STALE; 0 for no limit
     now_s: float | None = None  # on the frames' clock; None means the newest frame's stamp
+    grasps: bool = False  # wanted for the answer's first object, whatever the question
+    goals: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +138,11 @@ class Answer:
     verdict: bool | None = None  # for a yes/no question
     objects: tuple[GroundedObject, ...] = ()  # in the order asked; candidates best first
     measurements: tuple[Measurement, ...] = ()  # the asked one first
+    grasps: tuple[Grasp, ...] = ()  # for the first object, best first; only when OK
+    goals: tuple[Goal, ...] = ()  # for the first object, best first; only when OK or STALE
+    collision_shapes: tuple[CollisionShape, ...] = ()  # of the first object, when grasps are wanted and it is OK
+    no_grasp_reason: str = ""  # why there is none, when grasps were wanted
+    no_goal_reason: str = ""
     model_text: str = ""  # a language model's own words; its numbers are not measured
     viewpoint: Array = field(default_factory=lambda: np.eye(4))  # map_from_viewer: x forward, y left, z up
     map_stamp_s: float = 0.0  # of the newest fused frame

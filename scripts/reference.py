@@ -9,7 +9,8 @@ from ground3d_ros.settings import Settings
 
 ROOT = Path(__file__).parents[1]
 PAGE = ROOT / "docs" / "reference.md"
-INTERFACES = ("srv/AskScene.srv", "msg/Answer.msg", "msg/GroundedObject.msg", "msg/Measurement.msg")
+MESSAGES = ("Answer", "GroundedObject", "Measurement", "Grasp", "Goal", "CollisionShape")
+INTERFACES = ("srv/AskScene.srv", *(f"msg/{name}.msg" for name in MESSAGES))
 
 
 def table(heads: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
@@ -51,6 +52,7 @@ def page() -> str:
             [
                 (f"`{names.ASK_SCENE}`", "`ground3d_ros/AskScene`", "query"),
                 (f"`{names.GET_MAP}`", "`ground3d_ros/GetMap`", "perception, for the query node"),
+                (f"`{names.GET_VIEW}`", "`ground3d_ros/GetView`", "perception, for the query node"),
             ],
         ),
         "## Topics",

@@ -49,6 +49,10 @@ def _run(args: argparse.Namespace) -> int:
         fetch(settings)
         print(f"The {settings.backend} backend is ready to run with no network.")
         return SUCCESS
+    if args.command == "view":
+        from ground3d_ros.cli.view import serve
+
+        serve(args)
     typed = args.command == "chat" and sys.stdin.isatty()
     statuses = _converse(args, args.questions if args.command == "ask" else _input_lines(typed))
     if typed:  # the person has read each answer and moved on
@@ -60,19 +64,21 @@ def _converse(args: argparse.Namespace, questions: Iterable[str]) -> set[Status]
     # These take seconds to import, which --help and a mistyped option should not wait for.
     from PIL import Image
 
-    from ground3d_ros.scene import Scene
+    from ground3d_ros.cli.scenes import open_scene
     from ground3d_ros.viewing.pictures import draw_answer
 
-    scene = Scene.open(args.source, progress=not args.quiet, **chosen_settings(args))
+    if args.picture and not args.source:
+        raise Ground3dError("--picture needs a recording. The nodes publish theirs on ground3d/answer_image.")
     statuses = set()
-    for question in questions:
-        answer = scene.ask(question, conversation_id="command line")
-        statuses.add(answer.status)
-        if not args.json and args.command == "ask" and len(args.questions) > 1:
-            print(f"> {question}")
-        print(as_json(question, answer) if args.json else as_text(answer), flush=True)
-        if args.picture:
-            Image.fromarray(draw_answer(scene.snapshot, answer, question)).save(args.picture)
+    with open_scene(args) as scene:
+        for question in questions:
+            answer = scene.ask(question, grasps=args.grasps, goals=args.goals)
+            statuses.add(answer.status)
+            if not args.json and args.command == "ask" and len(args.questions) > 1:
+                print(f"> {question}")
+            print(as_json(question, answer) if args.json else as_text(answer), flush=True)
+            if args.picture:
+                Image.fromarray(draw_answer(scene.snapshot, answer, question)).save(args.picture)
     return statuses
 
 

@@ -9,11 +9,14 @@ from typing import Any
 from ground3d_ros.settings import Settings
 from ground3d_ros.settings.mapping import MappingSettings
 from ground3d_ros.settings.nodes import NodeSettings
+from ground3d_ros.settings.planning import PlanningSettings
 
 # Bags carry TF too, so the frame to build the map in is needed without nodes as well.
 NODE_ONLY = {entry.name for entry in fields(NodeSettings)} - {"map_frame"}
 SETTINGS = [entry for entry in fields(Settings) if entry.name not in NODE_ONLY]
-MODEL_SETTINGS = [entry for entry in fields(Settings) if entry not in fields(NodeSettings) + fields(MappingSettings)]
+NOT_OF_MODELS = fields(NodeSettings) + fields(MappingSettings) + fields(PlanningSettings)
+MODEL_SETTINGS = [entry for entry in fields(Settings) if entry not in NOT_OF_MODELS]
+SOURCES = "frame folder, bag, PLY or PCD file"
 EXIT_CODES = """exit codes:
   0    every answer is OK, a "no" included
   1    an error; its cause is printed
@@ -37,7 +40,7 @@ def build_parser() -> argparse.ArgumentParser:
     style: dict[str, Any] = {"formatter_class": argparse.RawDescriptionHelpFormatter, "allow_abbrev": False}
     parser = argparse.ArgumentParser(
         prog="ground3d",
-        description="Ask a recorded 3D scene a question; get back objects and measurements.",
+        description="Ask a 3D scene a question; get back objects and measurements.",
         epilog=f"{EXAMPLES}\n\n{EXIT_CODES}",
         **style,
     )
@@ -45,15 +48,31 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, arguments, summary in (
         ("ask", "SOURCE QUESTION [QUESTION ...] ", "Answer questions about a recording, as one dialogue."),
-        ("chat", "SOURCE ", "Answer one question per line of input, until its end or Ctrl-D."),
+        ("chat", "[SOURCE] ", "Answer one question per line of input, until its end or Ctrl-D."),
+        ("view", "[SOURCE] ", "Serve a page with the map, a question box and the answer in 3D."),
         ("fetch", "", "Download a backend's models, so that later runs need no network."),
     ):
         usage = f"%(prog)s {arguments}[options]"
         command = commands.add_parser(name, usage=usage, help=summary, description=summary, **style)
-        if name != "fetch":
-            command.add_argument("source", metavar="SOURCE", type=_path, help="frame folder, bag, PLY or PCD file")
+        if name == "ask":
+            command.add_argument("source", metavar="SOURCE", type=_path, help=SOURCES)
+        if name in ("chat", "view"):
+            where = command.add_mutually_exclusive_group()
+            where.add_argument(
+                "source", metavar="SOURCE", type=_path, nargs="?", help=f"{SOURCES}; else the running nodes"
+            )
+            where.add_argument("--namespace", metavar="NAME", help="of the running nodes")
+        if name == "view":
+            command.add_argument(
+                "--host", default="127.0.0.1", help="the address to listen on. Default: this machine alone"
+            )
+            command.add_argument("--port", default=8080, type=_port, help="or the next that is free. Default: 8080")
+        if name in ("ask", "chat"):
             command.add_argument("--json", action="store_true", help="print each answer as one line of JSON")
             command.add_argument("--picture", metavar="FILE", type=_picture_path, help="draw the last answer here")
+        if name != "fetch":
+            command.add_argument("--grasps", action="store_true", help='add grasps to each answer, as "pick up" does')
+            command.add_argument("--goals", action="store_true", help='add navigation goals, as "go to" does')
         if name == "ask":
             command.add_argument("questions", metavar="QUESTION", nargs="+", type=_question, help="each in quotes")
         command.add_argument("--quiet", action="store_true", help="show no progress")
@@ -94,6 +113,12 @@ def _path(text: str) -> Path:
     if not text:
         raise argparse.ArgumentTypeError("the path is empty")
     return Path(text).expanduser()
+
+
+def _port(text: str) -> int:
+    if not (text.isdecimal() and int(text) < 65536):
+        raise argparse.ArgumentTypeError(f"{text} is no port from 0 to 65535")
+    return int(text)
 
 
 def _picture_path(text: str) -> Path:

@@ -8,17 +8,35 @@ from typing import Any
 
 import numpy as np
 
-from ground3d_ros.types import Answer, GroundedObject
+from ground3d_ros.types import Answer, Array, Goal, Grasp, GroundedObject
 
 
 def as_text(answer: Answer) -> str:
-    return "\n".join([f"{answer.status.name}: {answer.text}", *map(_object_line, answer.objects)])
+    lines = [*map(_object_line, answer.objects), *map(_grasp_line, answer.grasps), *map(_goal_line, answer.goals)]
+    return "\n".join([f"{answer.status.name}: {answer.text}", *lines])
 
 
 def _object_line(thing: GroundedObject) -> str:
     size = " x ".join(f"{side_m:.3f}" for side_m in thing.box.size)
-    center = ", ".join(f"{coordinate_m:.3f}" for coordinate_m in thing.box.center)
-    return f"  #{thing.id} {thing.label}: box {size} m at ({center}), confidence {thing.confidence:.2f}"
+    return (
+        f"  #{thing.id} {thing.label}: box {size} m at {_vector(thing.box.center)}, confidence {thing.confidence:.2f}"
+    )
+
+
+def _grasp_line(grasp: Grasp) -> str:
+    where = f"at {_vector(grasp.center)} along {_vector(grasp.approach)}"
+    unseen = "" if grasp.contacts_seen else ", a contact unseen"
+    return f"  grasp {where}, opening {grasp.opening:.3f} m, score {grasp.score:.2f}{unseen}"
+
+
+def _goal_line(goal: Goal) -> str:
+    yaw_deg = math.degrees(math.atan2(goal.pose[1, 0], goal.pose[0, 0]))
+    unseen = "" if goal.headroom_seen else ", headroom unseen"
+    return f"  goal at {_vector(goal.pose[:3, 3])}, yaw {yaw_deg:.0f} deg, score {goal.score:.2f}{unseen}"
+
+
+def _vector(values: Array) -> str:
+    return f"({', '.join(f'{value:.3f}' for value in values)})"
 
 
 def as_json(question: str, answer: Answer) -> str:

@@ -8,6 +8,7 @@ def notation(plan: Plan) -> str:
         plan.intent.name.lower(),
         ",".join(quantity.value for quantity in plan.quantities),
         "longest" if plan.longest_side else "",
+        "passage" if plan.passage else "",
         " ; ".join(map(_target, plan.targets)),
         f"| {_constraint(plan.constraint)}" if plan.constraint else "",
         _rank(plan.rank) if plan.rank else "",

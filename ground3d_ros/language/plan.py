@@ -113,6 +113,7 @@ class Plan:
     over: bool = True
     unit: str = ""  # a key of METRES_PER_UNIT when one was asked for
     follows_up: bool = False  # "and the table?": a FIND that asks the last question again, of these targets
+    passage: bool = False  # a MEASURE of the GAP that asks whether the robot gets through it
 
     @property
     def unchecked(self) -> tuple[str, ...]:

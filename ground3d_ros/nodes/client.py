@@ -80,6 +80,8 @@ class SceneClient:
         max_age: float = 0.0,
         observed_after: float = 0.0,
         include_masks: bool = True,
+        grasps: bool = False,
+        goals: bool = False,
     ) -> msg.Answer:
         """The arguments are those of `AskScene`, in seconds; `point` is in the output frame.
 
@@ -94,6 +96,8 @@ class SceneClient:
             max_age=float(max_age),
             observed_after=time_message(observed_after),
             include_masks=include_masks,
+            grasps=grasps,
+            goals=goals,
         )
         if point is not None:
             request.point = PointStamped(header=header_message(output_frame, 0.0), point=point_message(point))

@@ -1,16 +1,18 @@
-"""A map change as a message and back, with nothing lost."""
+"""Map changes and occupancy grids as messages and back, with nothing lost."""
 
 import array
 
 import numpy as np
+from nav_msgs.msg import MapMetaData, OccupancyGrid
 from std_msgs.msg import Header
 
 from ground3d_ros import msg
 from ground3d_ros.mapping.changes import MapChange
-from ground3d_ros.nodes.messages import depth_message, image_message
+from ground3d_ros.nodes.messages import depth_message, image_message, pose_message, read_pose
+from ground3d_ros.planning.occupancy import Grid
 from ground3d_ros.sensors.frame import Frame, Pinhole
 from ground3d_ros.sensors.images import decode_color, decode_depth
-from ground3d_ros.types import Array
+from ground3d_ros.types import Array, Ground3dError
 
 
 def change_message(change: MapChange, header: Header, problem: str) -> msg.MapChange:
@@ -27,7 +29,7 @@ def change_message(change: MapChange, header: Header, problem: str) -> msg.MapCh
         colors=_sequence("B", change.colors),
         normals=_sequence("f", change.normals),
         keyframe_ids=list(change.keyframe_ids),
-        new_keyframes=[_keyframe_message(number, frame) for number, frame in change.new_keyframes.items()],
+        new_keyframes=[keyframe_message(number, frame) for number, frame in change.new_keyframes.items()],
         voxel_size_m=change.voxel_size_m,
         map_from_viewer=np.ravel(change.map_from_viewer).astype(float),
         stamp_s=float(change.stamp_s),
@@ -48,7 +50,7 @@ def read_change(message: msg.MapChange) -> MapChange:
         colors=np.frombuffer(message.colors, np.uint8).reshape(-1, 3),
         normals=np.frombuffer(message.normals, np.float32).reshape(-1, 3),
         keyframe_ids=tuple(message.keyframe_ids),
-        new_keyframes={keyframe.id: _read_keyframe(keyframe) for keyframe in message.new_keyframes},
+        new_keyframes={keyframe.id: read_keyframe(keyframe) for keyframe in message.new_keyframes},
         voxel_size_m=message.voxel_size_m,
         map_from_viewer=message.map_from_viewer.reshape(4, 4),
         stamp_s=message.stamp_s,
@@ -57,7 +59,7 @@ def read_change(message: msg.MapChange) -> MapChange:
     )
 
 
-def _keyframe_message(number: int, frame: Frame) -> msg.Keyframe:
+def keyframe_message(number: int, frame: Frame) -> msg.Keyframe:
     camera = frame.camera
     return msg.Keyframe(
         id=number,
@@ -69,7 +71,7 @@ def _keyframe_message(number: int, frame: Frame) -> msg.Keyframe:
     )
 
 
-def _read_keyframe(message: msg.Keyframe) -> Frame:
+def read_keyframe(message: msg.Keyframe) -> Frame:
     fx, fy, cx, cy = message.intrinsics.tolist()
     depth_m = decode_depth(message.depth)
     open_space = np.isinf(depth_m)
@@ -81,6 +83,24 @@ def _read_keyframe(message: msg.Keyframe) -> Frame:
         stamp_s=message.stamp_s,
         open_space=open_space if open_space.any() else None,
     )
+
+
+def grid_message(grid: Grid, header: Header) -> OccupancyGrid:
+    height, width = grid.cells.shape
+    info = MapMetaData(resolution=grid.cell_m, width=width, height=height, origin=pose_message(grid.map_from_grid))
+    return OccupancyGrid(header=header, info=info, data=_sequence("b", grid.cells))
+
+
+def read_grid(message: OccupancyGrid, map_from_frame: Array) -> Grid:
+    info = message.info
+    if not (0.001 <= info.resolution <= 10 and 0 < len(message.data) == info.width * info.height):
+        raise Ground3dError(
+            f"It has {len(message.data)} cells for {info.width} by {info.height} of {info.resolution:g} m."
+        )
+    map_from_grid = map_from_frame @ read_pose(info.origin)
+    if not (map_from_grid[2, 2] > 0.99 and np.isfinite(map_from_grid).all()):
+        raise Ground3dError("It is not level.")
+    return Grid(np.frombuffer(message.data, np.int8).reshape(info.height, info.width), info.resolution, map_from_grid)
 
 
 def _sequence(typecode: str, values: Array) -> array.array:

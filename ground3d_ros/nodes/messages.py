@@ -10,8 +10,8 @@ from tf2_msgs.msg import TFMessage
 from ground3d_ros.sensors.clouds import cloud_fields
 from ground3d_ros.sensors.frame import Frame
 from ground3d_ros.sensors.images import image_fields
-from ground3d_ros.sensors.transforms import pose_parts
-from ground3d_ros.types import Array
+from ground3d_ros.sensors.transforms import pose_matrix, pose_parts
+from ground3d_ros.types import Array, Box
 
 
 def time_message(seconds: float) -> Time:
@@ -34,6 +34,18 @@ def vector_message(xyz: Array | tuple[float, float, float]) -> Vector3:
 def pose_message(matrix: Array) -> Pose:
     translation, quaternion = pose_parts(matrix)
     return Pose(position=point_message(translation), orientation=Quaternion(**_named(quaternion)))
+
+
+def read_xyz(message: Point | Vector3 | Quaternion) -> Array:
+    return np.array([message.x, message.y, message.z])
+
+
+def read_pose(message: Pose) -> Array:
+    return pose_matrix(read_xyz(message.position), np.append(read_xyz(message.orientation), message.orientation.w))
+
+
+def read_box(center: Pose, size: Vector3) -> Box:
+    return Box(read_xyz(center.position), read_pose(center)[:3, :3], read_xyz(size))
 
 
 def tf_message(parent: Header, child: str, parent_from_child: Array) -> TFMessage:

@@ -5,6 +5,7 @@ from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PointStamped
+from nav_msgs.msg import OccupancyGrid
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
@@ -19,6 +20,7 @@ ASK_SCENE = "ask_scene"
 # The default depth of 10 silently loses the rest of a burst of questions.
 ASK_SCENE_QOS = QoSProfile(depth=256)
 GET_MAP = "ground3d/get_map"
+GET_VIEW = "ground3d/get_view"
 
 
 def map_frame(settings: Settings) -> str:
@@ -56,13 +58,15 @@ CLOUD = Topic("depth/points", PointCloud2, "A camera's coloured cloud, in place 
 CAMERA_STREAMS = {"color": COLOR, "color_info": COLOR_INFO, "depth": DEPTH, "depth_info": DEPTH_INFO, "cloud": CLOUD}
 TF = Topic("/tf", TFMessage, "The camera's pose in `map_frame`, and output frames.", 100)
 TF_STATIC = Topic("/tf_static", TFMessage, "The same, for links that never move.", 100, latched=True)
+NAVIGATION_MAP = Topic("map", OccupancyGrid, "Nav2's map; goals lie on it when there is one.", latched=True)
 CLICKED_POINT = Topic("clicked_point", PointStamped, "RViz's Publish Point: asks what is there.")
 
 ANSWER = Topic("ground3d/answer", Answer, "Every answer, without its masks.", latched=True)
 MASKS = Topic("ground3d/masks", PointCloud2, "The answer's points, with `rgb` and `object_id`.", latched=True)
-MARKERS = Topic("ground3d/markers", MarkerArray, "Its boxes, labels and dimension lines.", latched=True)
+MARKERS = Topic("ground3d/markers", MarkerArray, "Its boxes, labels, dimensions, grasps and goals.", latched=True)
 ANSWER_IMAGE = Topic("ground3d/answer_image", Image, "The answer drawn on its best views.", latched=True)
 MAP = Topic("ground3d/map", PointCloud2, "The fused surface, with `rgb`.", latched=True)
+OCCUPANCY = Topic("ground3d/occupancy", OccupancyGrid, "The floor that the camera saw free.", latched=True)
 READINESS = Topic("ground3d/readiness", Readiness, "Whether questions can be answered now.", latched=True)
 DIAGNOSTICS = Topic("/diagnostics", DiagnosticArray, "Rates, and why nothing arrives.", 10)
 

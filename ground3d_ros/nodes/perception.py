@@ -3,6 +3,7 @@
 import threading
 import time
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -14,8 +15,10 @@ from ground3d_ros.mapping.mapper import Mapper, warm_up
 from ground3d_ros.nodes import names
 from ground3d_ros.nodes.base import PATIENCE_S, Ground3dNode, run
 from ground3d_ros.nodes.camera_input import CameraInput
-from ground3d_ros.nodes.map_messages import change_message
+from ground3d_ros.nodes.map_messages import change_message, keyframe_message
 from ground3d_ros.nodes.messages import cloud_message, header_message, tf_message
+from ground3d_ros.sensors.frame import Frame
+from ground3d_ros.types import Array
 
 # Fusion catches up after a pause this many frames long. Past that it skips to the newest, so lag never builds up.
 MAX_BACKLOG = 8
@@ -29,6 +32,8 @@ class PerceptionNode(Ground3dNode):
         self._arrived = threading.Event()
         self._camera = CameraInput(self, self._arrived.set)
         self._fused = 0
+        self._newest: Frame | None = None
+        self._fixed_pose: Array | None = None
         self._fused_at_s: float | None = None  # on the steady clock; None until the kernels are compiled
         self._problem = ""
         self._clock_offset_s = 0.0
@@ -40,6 +45,7 @@ class PerceptionNode(Ground3dNode):
         self._taken = names.TAKEN.advertise(self)
         self._tf_static = names.TF_STATIC.advertise(self)
         self.create_service(srv.GetMap, names.GET_MAP, self._get_map, callback_group=MutuallyExclusiveCallbackGroup())
+        self.create_service(srv.GetView, names.GET_VIEW, self._get_view)
         self.repeat(self._fuse)
         self.repeat(self._publish_change, self.settings.change_period_s)
         self.repeat(self._publish_map, self.settings.map_period_s)
@@ -57,7 +63,7 @@ class PerceptionNode(Ground3dNode):
             return
         self._clock_offset_s = frame.stamp_s - self.now_s()
         if self._mapper.integrate(frame):
-            self._fused += 1
+            self._fused, self._newest = self._fused + 1, frame
             self._fused_at_s, self._problem = time.monotonic(), ""
         self._taken.publish(header_message(self._frame_id, frame.stamp_s))
 
@@ -76,12 +82,19 @@ class PerceptionNode(Ground3dNode):
         response.state = await self.in_thread(lambda: self._message(self._mapper.changes_since(0), stamp_s))
         return response
 
+    def _get_view(self, _: srv.GetView.Request, response: srv.GetView.Response) -> srv.GetView.Response:
+        if view := self._newest:
+            pose = view.map_from_camera if self._fixed_pose is None else self._fixed_pose
+            response.view = [keyframe_message(0, replace(view, map_from_camera=pose))]
+        return response
+
     def _message(self, change: MapChange, stamp_s: float) -> msg.MapChange:
         return change_message(change, header_message(self._frame_id, stamp_s), self._problem)
 
     def _publish_fixed_pose(self, change: MapChange) -> None:
         """The map hangs below the camera, which may well have a parent already."""
         keyframe = next(iter(change.new_keyframes.values()))
+        self._fixed_pose = keyframe.map_from_camera
         if camera_frame := self.settings.optical_frame or self._camera.frame_id:
             parent = header_message(camera_frame, keyframe.stamp_s)
             self._tf_static.publish(tf_message(parent, self._frame_id, np.linalg.inv(keyframe.map_from_camera)))

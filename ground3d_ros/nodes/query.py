@@ -3,6 +3,7 @@
 import logging
 import os
 import time
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +19,8 @@ from ground3d_ros.nodes import names
 from ground3d_ros.nodes.answer_messages import answer_message, moved
 from ground3d_ros.nodes.answer_output import AnswerOutput
 from ground3d_ros.nodes.base import Ground3dNode, run
+from ground3d_ros.nodes.floor_output import FloorOutput
+from ground3d_ros.nodes.live_robot import RosRobot
 from ground3d_ros.nodes.map_follower import MapFollower
 from ground3d_ros.nodes.messages import header_message
 from ground3d_ros.nodes.responder import NO_PERCEPTION, RefusalError, Responder
@@ -35,9 +38,10 @@ NICENESS = 5
 class QueryNode(Ground3dNode):
     def __init__(self) -> None:
         super().__init__("query")
-        self._responder = Responder(self.settings)
+        self._responder = Responder(self.settings, RosRobot(self, lambda frame: self._from_map(frame, "frame")))
         self._transforms = TransformBuffer()
         self._output = AnswerOutput(self)
+        self._floor = FloorOutput(self)
         self._answer_log = self.get_logger().get_child("answers")
         self._readiness = names.READINESS.advertise(self)
         self._map_header = header_message(names.map_frame(self.settings), 0.0)
@@ -59,6 +63,7 @@ class QueryNode(Ground3dNode):
     def _take_map(self, snapshot: Snapshot | None, change: msg.MapChange) -> None:
         self._responder.update(snapshot, change.problem)
         self._map_header = change.header
+        self._floor.update(snapshot, change.header.frame_id)
 
     def _identify(self, point: PointStamped) -> None:
         # RViz stamps a click by its own clock, which need not be the robot's.
@@ -102,6 +107,7 @@ class QueryNode(Ground3dNode):
         snapshot = self._responder.wait_until_ready(deadline_s, stamp_seconds(request.observed_after))
         output_from_map = self._from_map(request.output_frame, "output frame")
         asked = replace(asked, point=self._point_in_map(request.point), now_s=self.now_s())
+        asked = replace(asked, grasps=request.grasps, goals=request.goals)
         answer = self._responder.ask(asked, deadline_s)
         if request.output_frame:  # it may have moved meanwhile
             output_from_map = self._from_map(request.output_frame, "output frame")
@@ -116,6 +122,13 @@ class QueryNode(Ground3dNode):
             return self._transforms.lookup(frame, self._map_header.frame_id, stamp_s)
         except Ground3dError as error:
             raise Ground3dError(f"The {role} {frame!r} cannot be used. {error}") from error
+
+    def _as_viewed(self, answer: Answer, frame: str) -> Array | None:
+        """None if no grasp was asked for, or TF does not reach the view's stamp and its newest must do."""
+        with suppress(Ground3dError):
+            for shape in answer.collision_shapes:
+                return self._from_map(frame, "output frame", shape.stamp_s)
+        return None
 
     def _point_in_map(self, point: PointStamped) -> tuple[float, float, float] | None:
         position = [point.point.x, point.point.y, point.point.z]
@@ -139,7 +152,7 @@ class QueryNode(Ground3dNode):
         header = header_message(self._map_header.frame_id, self.now_s())
         self._output.show(answer, question, header, snapshot)
         if request.output_frame and output_from_map is not None:
-            answer = moved(answer, output_from_map)
+            answer = moved(answer, output_from_map, self._as_viewed(answer, request.output_frame))
             header = Header(frame_id=request.output_frame, stamp=header.stamp)
         self._output.publish(answer, question, header)
         return answer_message(answer, question, header, request.include_masks)

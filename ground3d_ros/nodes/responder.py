@@ -5,6 +5,7 @@ import threading
 import time
 from concurrent import futures
 
+from ground3d_ros.answers.targets import LiveRobot
 from ground3d_ros.engine import Engine
 from ground3d_ros.mapping.snapshot import Snapshot
 from ground3d_ros.nodes.base import PATIENCE_S
@@ -28,8 +29,8 @@ class RefusalError(Ground3dError):
 class Responder:
     """Owns the engine. One thread calls `work`, one `update`, and any number `wait_until_ready` and `ask`."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, live: LiveRobot) -> None:
+        self._settings, self._live = settings, live
         self._changed = threading.Condition()
         self._asker = futures.ThreadPoolExecutor(max_workers=1)
         self._engine: Engine | None = None
@@ -122,7 +123,7 @@ class Responder:
     def _load(self) -> None:
         started_s = time.monotonic()
         try:
-            engine = Engine(self._settings)
+            engine = Engine(self._settings, live=self._live)
         except Exception as error:
             logger.error("The models did not load: %s", error, exc_info=not isinstance(error, Ground3dError))
             self._load_failure = f"The models did not load: {error}"

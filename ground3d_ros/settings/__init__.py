@@ -8,13 +8,14 @@ from typing import Any
 from ground3d_ros.settings.language_models import LanguageModelSettings
 from ground3d_ros.settings.mapping import MappingSettings
 from ground3d_ros.settings.nodes import NodeSettings
+from ground3d_ros.settings.planning import PlanningSettings
 from ground3d_ros.settings.query import QuerySettings
 from ground3d_ros.settings.setting import check
 from ground3d_ros.types import Ground3dError
 
 
 @dataclass(frozen=True)
-class Settings(NodeSettings, LanguageModelSettings, QuerySettings, MappingSettings):
+class Settings(NodeSettings, PlanningSettings, LanguageModelSettings, QuerySettings, MappingSettings):
     def __post_init__(self) -> None:
         for entry in fields(self):
             object.__setattr__(self, entry.name, check(entry, getattr(self, entry.name)))

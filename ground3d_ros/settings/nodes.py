@@ -18,6 +18,7 @@ class NodeSettings:
     change_period_s: float = setting(0.5, "Time between map changes sent to the query node.", between=(0.05, 2.0))
     map_period_s: float = setting(2.0, "Time between clouds on ground3d/map.", between=(0.1, 600.0))
     timeout_s: float = setting(60.0, "For a request that sets no timeout.", between=(0.1, MAX_TIMEOUT_S))
+    grasp_max_age_s: float = setting(2.0, "A grasp needs a view of the thing this recent.", between=(0.1, 1e6))
     source: str = setting("", "The recording that the replay node streams.")
     replay_rate_hz: float = setting(30.0, "The most frames that the replay node sends a second.", between=(0.01, 1000))
     replay_every_frame: bool = setting(True, "The replay node waits for each frame to be fused, so none is dropped.")

@@ -1,1 +1,1 @@
-"""Pictures of answers."""
+"""Pictures of answers, and the browser page."""

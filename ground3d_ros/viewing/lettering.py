@@ -10,7 +10,6 @@ from PIL import ImageDraw, ImageFont
 from ground3d_ros.viewing.palette import Color
 
 INK: Color = (17, 20, 26)
-WHITE: Color = (255, 255, 255)
 NOT_IN_FONT = re.compile(r"[^ -~±°·…]")
 MAX_CHARS = 2000  # more than any caption shows
 

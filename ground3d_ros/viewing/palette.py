@@ -1,6 +1,14 @@
 """The colours of an answer's objects, the same in pictures, masks and markers."""
 
+from ground3d_ros.types import Status
+
 Color = tuple[int, int, int]
+
+WHITE: Color = (255, 255, 255)
+GREEN: Color = (96, 214, 130)
+AMBER: Color = (255, 200, 80)
+RED: Color = (255, 130, 120)
+STATUS_COLORS = {Status.OK: GREEN, Status.AMBIGUOUS: AMBER, Status.UNSURE: AMBER, Status.STALE: AMBER}
 
 # Light enough to carry dark text, and ordered so that neighbours differ most.
 PALETTE: tuple[Color, ...] = (

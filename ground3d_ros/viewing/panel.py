@@ -4,12 +4,13 @@ import numpy as np
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from ground3d_ros.answers.wording import QUANTITIES, amount
+from ground3d_ros.answers.wording import amount
 from ground3d_ros.sensors.frame import Frame
-from ground3d_ros.types import Answer, Array, Box, Measurement
-from ground3d_ros.viewing.lettering import INK, WHITE, Rectangle, draw_tag, tag_size, wrap
-from ground3d_ros.viewing.palette import Color, object_color
-from ground3d_ros.viewing.projection import NEAR_M, covered_pixels
+from ground3d_ros.types import Answer, Array, Box
+from ground3d_ros.viewing.glyphs import BOX_EDGES, GOAL_COLOR, GRASP_COLOR, goal_lines, grasp_lines, spoken_of
+from ground3d_ros.viewing.lettering import INK, Rectangle, draw_tag, tag_size, wrap
+from ground3d_ros.viewing.palette import WHITE, Color, object_color
+from ground3d_ros.viewing.projection import NEAR_M, covered_pixels, in_image
 
 MAX_ZOOM = 2.0
 MAX_BOXES = 4  # more hide the scene
@@ -19,7 +20,6 @@ TAG_TEXT_PX = 18
 MAX_TAG_PX = 380
 BRIGHTNESS = 0.88  # so that outlines show on white
 TINT_OPACITY = 0.3
-BOX_EDGES = [(corner, corner | bit) for corner in range(8) for bit in (1, 2, 4) if not corner & bit]
 
 
 def _bounds(mask: Array) -> Array:
@@ -90,6 +90,14 @@ class Panel:
                 in_front = ((middle * (camera_in_box - middle) > 0) & (np.abs(middle) > box.size / 4)).any()
                 self.line(ends, color, *((2, 235) if in_front else (1, 130)))
 
+    def glyph(self, lines_in_map: Array, color: Color) -> Array:
+        """Draws (N, 2, 3) lines, and gives the ends of those in view."""
+        lines = [ends for line in lines_in_map if (ends := self.segment(line, 30)) is not None]
+        for stroke, width_px in (INK, 6.0), (color, 3.5):
+            for ends in lines:
+                self.line(ends, stroke, width_px)
+        return np.reshape(lines, (-1, 2))
+
     def dimension_line(self, ends: Array) -> None:
         along = ends[1] - ends[0]
         tick = np.array([[-along[1], along[0]], [along[1], -along[0]]]) * 8 / max(float(np.linalg.norm(along)), 1)
@@ -118,20 +126,15 @@ class Panel:
         return self.image
 
 
-def _spoken_of(answer: Answer) -> list[Measurement]:
-    """The asked quantity and those that the text names. The rest of the box would bury them."""
-    return [
-        measurement
-        for measurement in answer.measurements
-        if measurement.quantity is answer.measurements[0].quantity or QUANTITIES[measurement.quantity] in answer.text
-    ]
-
-
 def draw_panel(frame: Frame, answer: Answer, width_px: int) -> Image.Image:
     """The frame, its longer side `width_px`, with those of the answer's objects that it shows."""
     masks = {position: covered_pixels(frame, thing.points) for position, thing in enumerate(answer.objects)}
     bounds = {position: _bounds(mask) for position, mask in masks.items() if mask.any()}
     corners = np.concatenate(list(bounds.values()) or [np.array([(0, 0), frame.depth_m.shape[::-1]])])
+    glyphs = [("grasp", GRASP_COLOR, grasp_lines(grasp)) for grasp in answer.grasps[:1]]
+    glyphs += [("goal", GOAL_COLOR, goal_lines(goal)) for goal in answer.goals[:1]]
+    for _, _, lines in glyphs:
+        corners = np.vstack([corners, np.column_stack(in_image(frame, lines.reshape(-1, 3))[1:3])])
     panel = Panel(frame, np.array([corners.min(axis=0), corners.max(axis=0)]), width_px)
 
     for position in sorted(bounds, key=lambda position: -masks[position].sum()):  # a part lies over its whole
@@ -143,7 +146,7 @@ def draw_panel(frame: Frame, answer: Answer, width_px: int) -> Image.Image:
     shown_ids = {answer.objects[position].id for position in bounds}
     lengths = [
         (measurement, ends)
-        for measurement in _spoken_of(answer)
+        for measurement in spoken_of(answer)
         if measurement.line is not None
         and shown_ids & set(measurement.object_ids)
         and (ends := panel.segment(measurement.line, 30)) is not None
@@ -157,7 +160,10 @@ def draw_panel(frame: Frame, answer: Answer, width_px: int) -> Image.Image:
         alongside = min(1, (30 if rise > run else 170) / max(run, rise, 1))
         middle = ends.mean(axis=0)
         panel.tag(amount(measurement), WHITE, middle + (ends - middle) * alongside, sides)
+    sides = [(0, -1), (0, 1), (1, 0), (-1, 0)]
+    for name, color, lines in glyphs:
+        if len(drawn := panel.glyph(lines, color)):
+            panel.tag(name, color, np.array([drawn.min(axis=0), drawn.max(axis=0)]), sides)
     for position, corners in bounds.items():
-        sides = [(0, -1), (0, 1), (1, 0), (-1, 0)]
         panel.tag(answer.objects[position].label, object_color(position), panel.place(corners), sides)
     return panel.finished()

@@ -6,9 +6,9 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from ground3d_ros.mapping.snapshot import Snapshot
-from ground3d_ros.types import Answer, Array, Status
-from ground3d_ros.viewing.lettering import INK, WHITE, draw_tag, font, tag_size, wrap
-from ground3d_ros.viewing.palette import Color
+from ground3d_ros.types import Answer, Array
+from ground3d_ros.viewing.lettering import INK, draw_tag, font, tag_size, wrap
+from ground3d_ros.viewing.palette import RED, STATUS_COLORS, WHITE, Color
 from ground3d_ros.viewing.panel import draw_panel
 from ground3d_ros.viewing.views import choose_views
 
@@ -18,11 +18,7 @@ GUTTER_PX = 4
 QUESTION_PX, ANSWER_PX, STATUS_PX = 26, 21, 16
 LINE_SPACING = 1.35
 MAX_OBJECTS = 20
-GREEN: Color = (96, 214, 130)
-AMBER: Color = (255, 200, 80)
-RED: Color = (255, 130, 120)
 PALE: Color = (205, 213, 224)
-STATUS_COLORS = {Status.OK: GREEN, Status.AMBIGUOUS: AMBER, Status.UNSURE: AMBER, Status.STALE: AMBER}
 
 
 def draw_answer(snapshot: Snapshot, answer: Answer, question: str = "") -> Array:

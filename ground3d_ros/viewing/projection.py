@@ -21,17 +21,16 @@ def _same_surface(depth_m: Array, other_m: Array) -> Array:
     return np.asarray(np.abs(depth_m - other_m) <= 0.015 + 0.02 * depth_m)
 
 
-def _in_image(frame: Frame, points: Array) -> tuple[Array, Array, Array, Array]:
+def in_image(frame: Frame, points: Array) -> tuple[Array, Array, Array, Array]:
     """Index, column, row and depth of the points that land in the image."""
-    u, v, depth_m = frame.project(points)
-    u, v = np.rint(u), np.rint(v)
-    inside = (depth_m > NEAR_M) & (u >= 0) & (u < frame.camera.width) & (v >= 0) & (v < frame.camera.height)
-    return np.flatnonzero(inside), u[inside].astype(int), v[inside].astype(int), depth_m[inside]
+    rows, columns, depth_m, inside = frame.pixels_of(points)
+    index = np.flatnonzero(inside & (depth_m > NEAR_M))
+    return index, columns[index], rows[index], depth_m[index]
 
 
 def seen_pixels(frame: Frame, points: Array) -> tuple[Array, Array]:
     """Column and row of the points that the frame shows: not hidden, and not seen through either."""
-    _, u, v, depth_m = _in_image(frame, points)
+    _, u, v, depth_m = in_image(frame, points)
     seen = _same_surface(depth_m, frame.depth_m[v, u])
     return u[seen], v[seen]
 
@@ -80,7 +79,7 @@ def render_cloud(points: Array, colors: Array, focus: Array, viewer: Array, voxe
     color = np.full((*shape, 3), BACKDROP, np.uint8)
     frame = Frame(color, np.zeros(shape, np.float32), VIRTUAL_CAMERA, map_from_camera, 0.0)
 
-    index, u, v, depth_m = _in_image(frame, points)
+    index, u, v, depth_m = in_image(frame, points)
     kept = thinned(np.flatnonzero(depth_m > distance_m - 1.3 * radius_m), MAX_RENDERED_POINTS)
     if len(kept) == 0:
         return frame

@@ -1,3 +1,4 @@
+import json
 from dataclasses import fields, replace
 
 import numpy as np
@@ -7,8 +8,9 @@ from scipy.spatial.transform import Rotation
 from visualization_msgs.msg import Marker
 
 from ground3d_ros import msg
+from ground3d_ros.cli.output import as_json
 from ground3d_ros.mapping.mapper import Mapper
-from ground3d_ros.nodes.answer_messages import answer_message, masks_message, moved
+from ground3d_ros.nodes.answer_messages import answer_message, masks_message, moved, read_answer
 from ground3d_ros.nodes.client import points_of
 from ground3d_ros.nodes.map_messages import change_message, read_change
 from ground3d_ros.nodes.markers import markers_message
@@ -16,7 +18,7 @@ from ground3d_ros.nodes.messages import header_message, time_message
 from ground3d_ros.sensors.clouds import cloud_records
 from ground3d_ros.sensors.recordings import read_frames
 from ground3d_ros.settings import Settings
-from ground3d_ros.types import Answer, Box, GroundedObject, Measurement, Quantity, Status
+from ground3d_ros.types import Answer, Box, CollisionShape, Goal, Grasp, GroundedObject, Measurement, Quantity, Status
 
 HEADER = header_message("map", 12.5)
 
@@ -50,6 +52,9 @@ def test_the_constants_are_those_of_the_python_types():
     [
         (Answer, msg.Answer, {}),
         (Measurement, msg.Measurement, {}),
+        (Grasp, msg.Grasp, {"stamp_s": "pose"}),
+        (Goal, msg.Goal, {}),
+        (CollisionShape, msg.CollisionShape, {"box": "size", "stamp_s": "pose"}),
         (GroundedObject, msg.GroundedObject, {"box": "pose", "points": "mask", "colors": "mask"}),
     ],
 )
@@ -71,6 +76,31 @@ def test_boxes_points_and_lines_move_together_into_the_output_frame(answer, seed
     assert points_of(thing) == pytest.approx(expected, abs=1e-5)
     assert np.array([*map(xyz, message.measurements[0].line)]) == pytest.approx(expected[:2])
     assert xyz(message.viewpoint.position) == pytest.approx(motion[:3, 3])
+
+
+@pytest.fixture
+def with_targets(answer):
+    box = answer.objects[0].box
+    grasp = Grasp(5, box.pose, box.center, box.rotation[:, 2], box.corners[:2], False, 0.04, 0.06, 0.7, 12.25)
+    goal, shape = Goal(5, box.pose, 0.6, 0.1, 2.0, True, 0.9), CollisionShape("ground3d_5", 5, box, 12.25)
+    return replace(answer, grasps=(grasp,), goals=(goal,), collision_shapes=(shape,), no_goal_reason="None.")
+
+
+def test_an_answer_comes_back_from_its_message(with_targets):
+    received = read_answer(over_the_wire(answer_message(with_targets, "", HEADER, include_masks=True)))
+    assert json.loads(as_json("", received)) == json.loads(as_json("", with_targets))
+
+
+def test_grasps_move_by_the_transform_of_their_view_and_goals_by_the_newest(with_targets):
+    newest, as_viewed = np.eye(4), np.eye(4)
+    newest[0, 3], as_viewed[:3, :3] = 5, Rotation.from_euler("x", 1).as_matrix()
+    before, after = with_targets, moved(with_targets, newest, as_viewed)
+    grasp, box = after.grasps[0], after.collision_shapes[0].box
+    assert after.goals[0].pose == pytest.approx(newest @ before.goals[0].pose)
+    assert grasp.pose == pytest.approx(as_viewed @ before.grasps[0].pose) and box.pose == pytest.approx(grasp.pose)
+    assert np.array([grasp.center, grasp.approach, *grasp.contacts]) == pytest.approx(
+        np.array([box.center, box.rotation[:, 2], *box.corners[:2]])
+    )
 
 
 def test_a_no_differs_from_no_verdict():

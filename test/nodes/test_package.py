@@ -45,8 +45,9 @@ def test_the_rviz_view_uses_the_nodes_topics_and_qos(root):
         for each in view["Displays"]
         if "Topic" in each
     }
-    outputs = (names.MAP, names.MASKS, names.MARKERS, names.ANSWER_IMAGE)
-    assert shown == {(topic.name, topic.type.__name__, topic.latched) for topic in outputs}
+    outputs = (names.MAP, names.MASKS, names.MARKERS, names.ANSWER_IMAGE, names.OCCUPANCY)
+    assert shown == {(each.name, each.type.__name__.replace("OccupancyGrid", "Map"), each.latched) for each in outputs}
+    assert {each["Topic"]["Reliability Policy"] for each in view["Displays"] if "Topic" in each} == {"Reliable"}
     assert [each["Topic"]["Value"] for each in view["Tools"] if "Topic" in each] == [names.CLICKED_POINT.name]
 
 

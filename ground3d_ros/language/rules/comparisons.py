@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ground3d_ros.language.details import CONVERSE, ONE, VIEWER, Detail, Span, described, ranked, related, resting, text
 from ground3d_ros.language.plan import Axis, Constraint, Intent, Plan, Rank, Relation, Target
+from ground3d_ros.language.rules.measures import gap_plan
 from ground3d_ros.language.rules.nouns import measured_from, one_of
 from ground3d_ros.language.rules.words import alias, define, rule
 from ground3d_ros.language.things import REGIONS, SCENE
@@ -199,3 +200,22 @@ def _big_enough(a: Target, b: Target) -> Plan:
 rule("Question", "Be the Gap between Anchor:b and Anchor:c (big | large | wide) enough (for | to fit) Thing:a")(
     lambda a, b, c: _fits(a, related(Relation.BETWEEN, b, c))
 )
+
+
+define("Mover", "i | you | we | (the | this | my | our) (robot | base)")
+define("Pass", "(get | go | fit | pass | squeeze | drive | walk | move | navigate | make it) [through]")
+alias("Gateway", "[in | the Gap] between Anchor:it")
+
+
+@rule(
+    "Question",
+    "Can Mover [still | be able to] Pass Gateway:a [and Anchor:b]",
+    "(if | whether | Opinion) Mover Can Pass Gateway:a [and Anchor:b]",
+    "Be there Room (for Viewer [to Pass] | to Pass) Gateway:a [and Anchor:b]",
+    "Be there Room Gateway:a [and Anchor:b] (for Viewer [to Pass] | to Pass)",
+    "Be Gateway:a [and Anchor:b] (big | large | wide) enough (for Viewer [to Pass] | to Pass)",
+    cost=-1.5,
+)
+def _gets_through(a: Target, b: Target | None = None) -> Plan | None:
+    plan = gap_plan(a, b)
+    return replace(plan, passage=True) if plan and plan.quantities == (Quantity.GAP,) else None
