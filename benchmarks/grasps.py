@@ -1,9 +1,9 @@
 """Lifts generated table-top things in MuJoCo with the top grasp, and with a top-down grasp at their centre.
 
-    python -m benchmarks.grasps [--trials 200] [--first-seed 10000]
+    python -m benchmarks.grasps [--trials 200] [--first-seed 20000]
 
 Each trial has one noisy view, an eroded mask and 5 mm of hand-eye error. A trial with no grasp counts as a failure.
-Seeds below 10000 were used for tuning.
+Seeds below 20000 were used for tuning.
 """
 
 import argparse
@@ -214,7 +214,7 @@ def trial(seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--trials", type=int, default=200)
-    parser.add_argument("--first-seed", type=int, default=10_000)
+    parser.add_argument("--first-seed", type=int, default=20_000)
     args = parser.parse_args()
     by_kind, outcomes, times_s = defaultdict(list), Counter(), []
     for seed in range(args.first_seed, args.first_seed + args.trials):

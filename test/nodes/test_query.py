@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from geometry_msgs.msg import PointStamped
 
-from ground3d_ros import Status, msg
+from ground3d_ros import Status, msg, srv
 from ground3d_ros.nodes import names
 from ground3d_ros.nodes.client import points_of
 from ground3d_ros.nodes.messages import header_message, point_message
@@ -98,6 +98,19 @@ def test_callers_at_once_each_get_their_own_answer(robot, first):
 
 def test_a_timeout_holds(robot, first):
     assert robot.client.ask("Where is the accordion?", timeout=1e-4).status == Status.TIMEOUT
+
+
+def test_a_grasp_needs_a_view_of_the_last_two_seconds(robot, first):
+    robot.wait_for(lambda: time.time() > stamp_seconds(first.map_stamp) + 2.5)
+    answer = robot.client.ask("pick up the motorcycle")
+    assert answer.status == Status.STALE and answer.no_grasp_reason.endswith("grasp_max_age_s is 2."), answer.text
+
+
+def test_a_fixed_camera_s_newest_view_has_its_levelled_pose(robot, first):
+    views = robot.node.create_client(srv.GetView, names.GET_VIEW)
+    robot.wait_for(views.service_is_ready)
+    pose = views.call(srv.GetView.Request()).view[0].map_from_camera.reshape(4, 4)
+    assert pose[2, 3] == pytest.approx(first.viewpoint.position.z) and pose[2, 3] > 0.3
 
 
 def test_old_sightings_are_stale_and_observed_after_waits_for_a_newer_frame(robot, first, motorcycle):
