@@ -65,9 +65,8 @@ def main() -> None:
         f"text encoder: {floor_s:.3f} s; {len(scene.snapshot.keyframes)} keyframes, {torch.get_num_threads()} threads"
     )
     for name, times_s in (("a new noun", first), ("a noun asked before", np.ravel(again))):
-        print(
-            f"{name}: median {np.median(times_s):.3f} s ({np.median(times_s) / floor_s:.1f}x), worst {max(times_s):.3f} s"
-        )
+        median_s = np.median(times_s)
+        print(f"{name}: median {median_s:.3f} s ({median_s / floor_s:.1f}x), worst {max(times_s):.3f} s")
 
 
 if __name__ == "__main__":

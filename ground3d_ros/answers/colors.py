@@ -7,7 +7,7 @@ from ground3d_ros.geometry.voxels import thinned
 from ground3d_ros.language.plan import COLORS
 from ground3d_ros.types import Array
 
-HUE_ENDS = {"red": 14, "orange": 40, "yellow": 70, "green": 170, "blue": 255, "purple": 310, "pink": 340}
+HUE_ENDS = {"red": 14, "orange": 40, "yellow": 70, "green": 182, "blue": 255, "purple": 310, "pink": 340}
 # People draw these borders in different places, and so does the light.
 NEIGHBOURS = [
     {"red", "orange"}, {"red", "pink"}, {"red", "brown"}, {"red", "purple"}, {"orange", "brown"}, {"orange", "yellow"},
@@ -19,14 +19,17 @@ NEIGHBOURS = [
 def name_colors(rgb: Array, white: Array) -> Array:
     """A name from COLORS for each pixel, seen under light of the colour `white`."""
     # The brightest surface may itself be tinted or grey, so the correction goes only part of the way.
-    gain = (white.max() / white) ** 0.7 * np.clip(225 / white.max(), 1, 1.6)
+    gain = (white.max() / white) ** 0.7 * np.clip(225 / white.max(), 1, 1.4)
     red, green, blue = balanced = (rgb * gain / 255).T
     value = balanced.max(axis=0)
     chroma = value - balanced.min(axis=0)
     saturation = chroma / np.maximum(value, 1e-6)
     hue = np.degrees(np.arctan2(np.sqrt(3) * (green - blue), 2 * red - green - blue)) % 360
     names = np.array([*HUE_ENDS, "red"])[np.searchsorted(list(HUE_ENDS.values()), hue)]
-    warm, neutral = (hue > 8) & (hue < 55), (saturation < 0.2) | (chroma < 0.07)
+    # Grey under either light is grey, and so is the faint blue of daylight in a shadow.
+    as_seen = np.ptp(rgb, axis=1) / np.maximum(rgb.max(axis=1), 1)
+    neutral = (np.minimum(saturation, as_seen) < np.where(names == "blue", 0.27, 0.18)) | (chroma < 0.07)
+    warm = (hue > 8) & (hue < np.where(saturation > 0.5, 42, 55))
     rules = {
         "black": (neutral & (value < 0.25)) | (value < 0.12),
         "white": neutral & (value > 0.68),

@@ -12,11 +12,19 @@ MOST_TURNS = 8
 @dataclass
 class Dialogue:
     focus: tuple[int, ...] = ()  # the ids that the last answer was about
+    guessed: bool = False  # it was not sure that they were the things meant
     listed: tuple[int, ...] = ()  # the last ids that were offered to choose from, or listed
     plan: Plan | None = None  # the last question
     undecided: Target | None = None  # its target that several things fit
-    decided: dict[Target, int] = field(default_factory=dict)  # its targets that follow-ups have settled
+    meant: dict[Target, tuple[int, ...]] = field(default_factory=dict)  # what its pronouns and choices stood for
     history: deque[tuple[str, str]] = field(default_factory=lambda: deque(maxlen=MOST_TURNS))
+
+    def lose_thread(self, plan: Plan | None) -> None:
+        """After a question that found nothing, "it" must not fall back on an older thing, nor "and ...?" on an older
+        question. One that was not understood may have been a try at an open choice, which then stays open."""
+        self.focus = ()
+        if plan or not self.undecided:
+            self.plan, self.undecided, self.meant = plan, None, {}
 
 
 class Dialogues:

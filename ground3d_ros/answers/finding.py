@@ -8,9 +8,9 @@ import numpy as np
 from ground3d_ros.answers.identities import Identities
 from ground3d_ros.answers.ranking import SIZE_WORDS
 from ground3d_ros.answers.surroundings import Surroundings
-from ground3d_ros.answers.things import WORTH_NAMING, Body, Thing
+from ground3d_ros.answers.things import IN_DOUBT, WORTH_NAMING, Body, Thing
 from ground3d_ros.backends.protocol import Backend, Candidate, Query
-from ground3d_ros.language.plan import Target
+from ground3d_ros.language.plan import Intent, Target
 from ground3d_ros.types import Array
 
 FLOOR_NOUNS = ("floor", "ground")
@@ -22,6 +22,7 @@ class Finder:
     def __init__(self, backend: Backend, query: Query, surroundings: Surroundings, identities: Identities) -> None:
         self.query = query
         self.surroundings = surroundings
+        self.caveats: list[str] = []
         self._backend = backend
         self._identities = identities
         self._found: dict[tuple[Target, int], list[Thing]] = {}
@@ -37,8 +38,12 @@ class Finder:
                 picks = [self._structure("wall", index) for index in self.surroundings.walls]
             else:
                 query = replace(self.query, target=words, within=whole.body.candidate if whole else None)
-                picks = [pick for pick in self._backend.ground(query).picks if pick.confidence >= WORTH_NAMING]
-            self._found[key] = self.adopt([pick for pick in picks if not self._is_floor(pick)], *key)
+                grounding = self._backend.ground(query)
+                weighed = map(self._unless_floor, grounding.picks)
+                picks = [pick for pick in weighed if pick.confidence >= WORTH_NAMING]
+                if picks and grounding.caveat:
+                    self.caveats.append(grounding.caveat)
+            self._found[key] = self.adopt(picks, *key)
         return self._found[key]
 
     def adopt(self, picks: Sequence[Candidate], source: Target, whole_id: int = 0) -> list[Thing]:
@@ -54,19 +59,24 @@ class Finder:
         whole = self.again(record.whole_id) if 0 < record.whole_id < object_id else None
         return next((thing for thing in self.find(record.source, whole) if thing.id == object_id), None)
 
-    def _is_floor(self, pick: Candidate) -> bool:
-        """Floorboards look much like a table's top, but no table is flush with the floor."""
+    def _unless_floor(self, pick: Candidate) -> Candidate:
+        """Floorboards look much like a table's top. No table is flush with the floor, but this may not be the floor."""
         floor_m = self.surroundings.floor_m if pick.stands_on_floor and len(pick.points) else None
-        if floor_m is None or not self.surroundings.floor_is_sure:
-            return False
-        return bool(np.percentile(pick.points[:, 2], 95) < floor_m + 0.06)
+        if floor_m is None or np.percentile(pick.points[:, 2], 95) > floor_m + 0.06:
+            return pick
+        if self.surroundings.floor_is_sure:
+            return replace(pick, confidence=0.0)
+        # Who speaks of "the table" says that there is one; only who asks whether there is must be left in doubt.
+        plan = self.query.plan
+        is_asked = plan and plan.intent in (Intent.EXISTS, Intent.COUNT) and plan.targets[0].noun == pick.label
+        return replace(pick, confidence=min(pick.confidence, IN_DOUBT)) if is_asked else pick
 
     def _floor(self) -> Sequence[Candidate]:
         snapshot, floor_m = self.surroundings.snapshot, self.surroundings.floor_m
         if floor_m is None:
             return []
         flat = (np.abs(snapshot.points[:, 2] - floor_m) < 0.04) & (snapshot.normals[:, 2] > 0.7)
-        return [self._structure("floor", flat, 0.9 if self.surroundings.floor_is_sure else 0.45)]
+        return [self._structure("floor", flat, 0.9 if self.surroundings.floor_is_sure else IN_DOUBT)]
 
     def _structure(self, label: str, chosen: Array, confidence: float = 0.9) -> Candidate:
         snapshot = self.surroundings.snapshot

@@ -41,8 +41,13 @@ def has_room(body: Body, size_m: Array, anchor: Body, *, under: bool) -> bool | 
     cells = np.maximum(np.ceil(size_m[:2] / cell_m), 1).astype(int)
     for height_m, surface in shelves:
         in_the_way = ~is_own & (points[:, 2] > height_m + CLEAR_M) & (points[:, 2] < height_m + size_m[2])
-        surface = ndimage.binary_fill_holes(surface | ndimage.binary_closing(surface))
-        free = surface & ~cover(points[in_the_way])
-        if any(ndimage.minimum_filter(free, turned, mode="constant").any() for turned in (cells, cells[::-1])):
-            return True
+        free = ndimage.binary_fill_holes(surface | ndimage.binary_closing(surface)) & ~cover(points[in_the_way])
+        if _holds(free, cells):
+            # The inside of a cabinet has no surface in the way either, but there the floor was never seen.
+            floor = cover(points[np.abs(points[:, 2] - height_m) < CLEAR_M])
+            return True if not under or _holds(free & ndimage.binary_dilation(floor), cells) else None
     return False
+
+
+def _holds(free: Array, cells: Array) -> bool:
+    return any(ndimage.minimum_filter(free, turned, mode="constant").any() for turned in (cells, cells[::-1]))

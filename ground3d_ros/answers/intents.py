@@ -11,7 +11,7 @@ from ground3d_ros.answers.fitting import has_room
 from ground3d_ros.answers.measuring import gap, is_tight, measure, whole_box
 from ground3d_ros.answers.relations import holds
 from ground3d_ros.answers.selecting import NoAnswerError, Selector, likely
-from ground3d_ros.answers.things import POSSIBLE, SURE, Thing
+from ground3d_ros.answers.things import CLEAR, POSSIBLE, SURE, Thing
 from ground3d_ros.geometry.voxels import share_near
 from ground3d_ros.language.plan import Constraint, Intent, Plan, Reference, Relation, Target
 from ground3d_ros.types import Measurement, Quantity, Status
@@ -47,9 +47,15 @@ def _measure(plan: Plan, selector: Selector) -> Reply:
         targets = [target for target in plan.targets if target.reference is not Reference.VIEWER]
         if len(targets) < len(plan.targets):
             return _measure(replace(plan, targets=tuple(targets), quantities=(Quantity.DISTANCE,)), selector)
+        rank = targets[-1].rank
+        if len(targets) == 2 and rank and rank.by is Quantity.DISTANCE and targets[1] not in selector.pinned:
+            # In "how far is the chair from the nearest wall", the wall is nearest to the chair.
+            nearest = replace(targets[1], rank=replace(rank, by=Quantity.GAP, anchor=targets[0]))
+            plan = replace(plan, targets=(targets[0], nearest))
         first, second = _pair(plan, selector)
         between = gap(first, second)
-        text = f"The {wording.name(first, [second])} is {wording.amount(between, plan.unit)} from the {wording.name(second, [first])}."
+        one, other = (wording.name(thing, (first, second)) for thing in (first, second))
+        text = f"The {one} is {wording.amount(between, plan.unit)} from the {other}."
         return Reply(text, (first, second), _checked([between], selector))
     things = [thing for target in plan.targets for thing in selector.some(target)]
     asked: list[Measurement] = []
@@ -68,6 +74,29 @@ def _measure(plan: Plan, selector: Selector) -> Reply:
     return Reply(" ".join(sentences), things, [*_checked(asked, selector), *extra], lists=len(things) > 1)
 
 
+def _for_any(answer: Callable[[Plan, Selector], Reply]) -> Callable[[Plan, Selector], Reply]:
+    """Makes a yes/no question about "any mug" hold if it does for one of them."""
+
+    def answer_for_any(plan: Plan, selector: Selector) -> Reply:
+        target = plan.targets[0]
+        if not target.any_one or (plan.intent is Intent.COLOR and not plan.color):
+            return answer(plan, selector)
+        things, doubts = selector.some(target, plural=True), selector.doubts
+        trials = []
+        for thing in things:
+            selector.pinned[target], selector.doubts = [thing], []
+            trials.append((answer(plan, selector), selector.doubts))
+        del selector.pinned[target]
+        if passed := [trial for trial in trials if trial[0].verdict]:
+            best, own_doubts = min(passed, key=lambda trial: len(trial[1]))
+            selector.doubts = doubts + own_doubts
+            return best
+        selector.doubts = doubts + [doubt for _, own_doubts in trials for doubt in own_doubts]
+        return Reply(f"No, none of these: {wording.tally(things)}.", things, verdict=False, claims_all=True, lists=True)
+
+    return answer_for_any
+
+
 def _exceeds(plan: Plan, selector: Selector) -> Reply:
     measured = _measure(plan, selector)
     asked = [entry for entry in measured.measurements if entry.quantity is measured.measurements[0].quantity]
@@ -82,8 +111,9 @@ def _exists(plan: Plan, selector: Selector) -> Reply:
     matches = selector.matches(target)
     if not matches or matches[0].confidence < POSSIBLE:
         return Reply(f"No, I have seen no {wording.described(target)}.", verdict=False, claims_all=True)
-    if matches[0].confidence < SURE:
-        selector.doubts.append(wording.doubt(target, matches[0]))
+    # Without depth there is no size to check the name against.
+    if matches[0].confidence < (SURE if matches[0].has_depth else CLEAR):
+        selector.guess(wording.doubt(target, matches[0]))
     things = [thing for thing in likely(matches) if thing.has_depth]
     where = wording.places(things) if things else "it is in view, but I have no depth there"
     return Reply(f"Yes: {where}.", things, verdict=True, lists=True)
@@ -111,17 +141,21 @@ def _list(plan: Plan, selector: Selector) -> Reply:
     things = [thing for thing in selector.matches(target) if thing.confidence >= SURE and thing.has_depth]
     where = "".join(f" {wording.clause(constraint)}" for constraint in target.constraints)
     if not things:
-        return Reply(f"I recognise no {wording.described(target)}.", claims_all=True)
+        return Reply(f"I recognise no {wording.described(target)}.".replace("no thing", "nothing"), claims_all=True)
     return Reply(f"I recognise{where}: {wording.tally(things)}.", things, claims_all=True, lists=True)
 
 
 def _color(plan: Plan, selector: Selector) -> Reply:
     things = selector.some(plan.targets[0])
-    text = " ".join(f"The {thing.label} is {_colors(thing)}." for thing in things)
+    text = " ".join(f"The {wording.name(thing, things)} is {_colors(thing)}." for thing in things)
     if not plan.color:
         return Reply(text, things)
     verdict = _decide(min(color_fit(thing.body, (plan.color,)) for thing in things), selector)
-    return Reply(f"{_yes(verdict)} {text}", things, verdict=verdict)
+    return Reply(
+        f"Yes, it is {plan.color}." if verdict and len(things) == 1 else f"{_yes(verdict)} {text}",
+        things,
+        verdict=verdict,
+    )
 
 
 def _describe(plan: Plan, selector: Selector) -> Reply:
@@ -162,8 +196,8 @@ def _verify(plan: Plan, selector: Selector) -> Reply:
     assert plan.constraint
     constraint, target = plan.constraint, plan.targets[0]
     anchors = [anchor for anchor in constraint.anchors if anchor.reference is not Reference.VIEWER]
-    if any(entry.plural or entry.any_one for entry in (target, *anchors)):
-        subjects = selector.some(replace(target, plural=True) if target.any_one else target)
+    if constraint.relation is Relation.HOLDING or any(one.plural or one.any_one for one in (target, *anchors)):
+        subjects = selector.some(target, plural=target.plural or target.any_one)
         others: list[Thing] = []
     else:
         subject, *others = selector.distinct([target, *anchors])
@@ -171,8 +205,11 @@ def _verify(plan: Plan, selector: Selector) -> Reply:
         selector.pinned.update({anchor: [thing] for anchor, thing in zip(anchors, others, strict=True)})
     fits = [selector.meets(thing, constraint) for thing in subjects]
     verdict = _decide(max(fits) if target.any_one else min(fits), selector)
-    clause = wording.clause(replace(constraint, negated=constraint.negated == verdict))
-    return Reply(f"{_yes(verdict)} The {subjects[0].label} is {clause}.", [*subjects, *others], verdict=verdict)
+    subject = subjects[int(np.argmax(fits) if target.any_one else np.argmin(fits))]
+    found = replace(constraint, negated=constraint.negated == verdict)
+    text = f"{_yes(verdict)} The {wording.name(subject, subjects)} {wording.statement(found)}."
+    things = [subject, *(thing for thing in subjects if thing is not subject), *others]
+    return Reply(text, things, verdict=verdict, claims_all=not others and verdict != target.any_one and len(things) > 1)
 
 
 def _direction(plan: Plan, selector: Selector) -> Reply:
@@ -284,11 +321,11 @@ _REPLIES: dict[Intent, Callable[[Plan, Selector], Reply]] = {
     Intent.PICK: _find,
     Intent.GO_TO: _find,
     Intent.MEASURE: _measure,
-    Intent.EXCEEDS: _exceeds,
+    Intent.EXCEEDS: _for_any(_exceeds),
     Intent.EXISTS: _exists,
     Intent.COUNT: _count,
     Intent.LIST: _list,
-    Intent.COLOR: _color,
+    Intent.COLOR: _for_any(_color),
     Intent.IDENTIFY: _identify,
     Intent.DESCRIBE: _describe,
     Intent.CHOOSE: _choose,

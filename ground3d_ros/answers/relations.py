@@ -8,7 +8,6 @@ from scipy.special import expit
 from ground3d_ros.answers.surroundings import Surroundings
 from ground3d_ros.answers.things import Body
 from ground3d_ros.geometry.boxes import in_footprint
-from ground3d_ros.geometry.gaps import nearest_pair
 from ground3d_ros.language.plan import Relation
 from ground3d_ros.types import Array
 
@@ -116,9 +115,12 @@ def _in(body: Body, anchor: Body) -> float:
 
 
 def _near(body: Body, anchor: Body) -> float:
-    start, end = nearest_pair(body.sample[:1000], anchor.sample[:1000])
     reach_m = float(np.clip(0.4 * (body.box.size.max() + anchor.box.size.max()), 0.25, 0.9))
-    return float(expit(8 * (1 - np.linalg.norm(end - start) / reach_m)))
+    apart = np.maximum(body.tree.mins - anchor.tree.maxes, anchor.tree.mins - body.tree.maxes)
+    if np.linalg.norm(np.maximum(apart, 0)) > 1.6 * reach_m:
+        return 0.0
+    gap_m = np.percentile(anchor.tree.query(body.sample[:300])[0], 0.5)
+    return float(expit(8 * (1 - gap_m / reach_m)))
 
 
 _RELATIONS: dict[Relation, Callable[[Body, Body], float]] = {

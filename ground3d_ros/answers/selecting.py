@@ -10,13 +10,15 @@ from ground3d_ros.answers.dialogue import Dialogue
 from ground3d_ros.answers.finding import Finder
 from ground3d_ros.answers.ranking import SIZE_WORDS, Standing, size_fit, standings
 from ground3d_ros.answers.relations import holds, holds_for_viewer, is_between
-from ground3d_ros.answers.things import POSSIBLE, SURE, WORTH_NAMING, Thing
+from ground3d_ros.answers.things import CLEAR, IN_DOUBT, POSSIBLE, SURE, WORTH_NAMING, Thing
 from ground3d_ros.backends.protocol import MOST_WHOLES
 from ground3d_ros.language.plan import Constraint, Rank, Reference, Relation, Target
+from ground3d_ros.language.things import PARTS, head
 from ground3d_ros.types import Status
 
-CLEAR = 0.8  # a second thing this sure always makes a name ambiguous
-RIVAL_ODDS = 0.4  # a less sure one does if its odds are this share of the first's
+RIVAL_ODDS = 0.4  # a second thing that is not clear makes a name ambiguous if it has this share of the first's odds
+UNSURE_BEFORE = "I was not sure of this thing when I found it."
+SIDES = (Relation.LEFT_OF, Relation.RIGHT_OF, Relation.IN_FRONT_OF, Relation.BEHIND, Relation.FAR_FROM)
 
 
 class NoAnswerError(Exception):
@@ -45,12 +47,28 @@ class Selector:
         self.chosen: list[Thing] = []
         self.choice: Choice | None = None
         self.doubts: list[str] = []
+        self.guessed = False  # some doubt is about which things are meant
+        self.needs_one_anchor = False  # "what is left of the mug" depends on which mug; "the chair by the mug" does not
+        self.referred: dict[Target, Sequence[Thing]] = {}
+        self._inspected: set[int] = set()
+        self._anchors_of: dict[Target, list[Thing]] = {}
+
+    def guess(self, doubt: str) -> None:
+        self.doubts.append(doubt)
+        self.guessed = True
 
     def matches(self, target: Target) -> list[Thing]:
         """All that may fit, best first."""
         if target in self.pinned:
             return list(self.pinned[target])
-        things = self._pool(target)
+        things = self.fitting(self._pool(target), target)
+        things = self._ranked(target, target.rank, things) if target.rank else things
+        if target.reference:
+            self.referred[target] = likely(things)
+        return things
+
+    def fitting(self, things: list[Thing], target: Target) -> list[Thing]:
+        """Those that may have the target's colours, size and relations, best first."""
         if target.colors:
             things = [
                 _weigh(thing, color_fit(thing.body, target.colors) if thing.has_depth else 0.5) for thing in things
@@ -60,32 +78,32 @@ class Selector:
                 things = [_weigh(thing, size_fit(thing, word, likely(things))) for thing in things]
         for constraint in target.constraints:
             things = [_weigh(thing, self.meets(thing, constraint)) for thing in things]
-        things = sorted((t for t in things if t.confidence >= WORTH_NAMING), key=lambda thing: -thing.confidence)
-        return self._ranked(target, target.rank, things) if target.rank else things
+        return sorted((t for t in things if t.confidence >= WORTH_NAMING), key=lambda thing: -thing.confidence)
 
     def one(self, target: Target, besides: Sequence[Thing] = ()) -> Thing:
-        return self.some(replace(target, plural=False) if target not in self.pinned else target, besides)[0]
+        return self.some(target, besides, plural=False)[0]
 
-    def some(self, target: Target, besides: Sequence[Thing] = ()) -> list[Thing]:
+    def some(self, target: Target, besides: Sequence[Thing] = (), plural: bool | None = None) -> list[Thing]:
         """The thing meant, or for a plural all of them."""
+        plural = target.plural if plural is None else plural
         things = _other_than(self.matches(target), besides)
         if not things:
             raise NoAnswerError(Status.NOT_FOUND, f"I have seen no {wording.described(target)}.")
         placed = [thing for thing in things if thing.has_depth]
         far = next((thing for thing in things if not thing.has_depth and thing.confidence >= SURE), None)
         if not placed or (far and not (placed[0].confidence >= SURE and _is_rival(placed[0], far))):
-            text = f"I can see what may be {wording.the(target)}, but have no depth there. Move the camera closer."
+            text = f"I can see what may be {wording.the(target)}, but have no depth there: it is too near or far."
             raise NoAnswerError(Status.UNSURE, text)
         if far and not target.any_one and _is_rival(far, placed[0]):
-            self.doubts.append("I can see another, beyond depth range.")
+            self.guess("I can see another, beyond depth range.")
         things = likely(placed)
         if things[0].confidence < SURE:
-            self.doubts.append(wording.doubt(target, things[0]))
-        elif not (target.plural or target.any_one):
+            self.guess(wording.doubt(target, things[0]))
+        elif not (plural or target.any_one):
             rivals = [thing for thing in things if _is_rival(thing, things[0])]
             if len(rivals) > 1:
                 self.choice = self.choice or Choice(target, rivals)
-        things = things if target.plural else things[:1]
+        things = things if plural else things[:1]
         self.chosen += things
         return things
 
@@ -111,13 +129,31 @@ class Selector:
                 return self.meets(thing, replace(constraint, relation=Relation.IN_FRONT_OF, anchors=others))
             fit = holds_for_viewer(relation, thing.body)
             return 1 - fit if constraint.negated else fit
+        if relation is Relation.HOLDING and all(head(anchor.noun) in PARTS for anchor in constraint.anchors):
+            fit = min(self._has_part(thing, anchor, constraint) for anchor in constraint.anchors)
+            return 1 - fit if constraint.negated else fit
         groups = [[a for a in self._anchors(anchor, constraint) if a.id != thing.id] for anchor in constraint.anchors]
         if relation is Relation.BETWEEN:
             pairs = combinations(groups[0], 2) if len(groups) == 1 else product(*groups[:2])
             fit = max((is_between(thing.body, a.body, b.body) for a, b in pairs if a.id != b.id), default=0.0)
         else:
-            fit = min(max((holds(relation, thing.body, a.body) for a in group), default=0.0) for group in groups)
+            # Left of the mugs is left of them all; on the tables is on one of them.
+            combine = [min if anchor.plural and relation in SIDES else max for anchor in constraint.anchors]
+            fits = ([holds(relation, thing.body, anchor.body) for anchor in group] or [0.0] for group in groups)
+            fit = min(over(values) for over, values in zip(combine, fits, strict=True))
         return 1 - fit if constraint.negated else fit
+
+    def _has_part(self, thing: Thing, part: Target, constraint: Constraint) -> float:
+        """A part that was not found may be on the far side, so its absence is never sure."""
+        if thing.confidence < POSSIBLE:
+            return 0.5
+        if thing.id in self._inspected or len(self._inspected) < MOST_WHOLES:
+            self._inspected.add(thing.id)
+            if any(found.confidence >= SURE for found in self.fitting(self.finder.find(part, thing), part)):
+                return 1.0
+        if constraint.negated:
+            self.guess(f"I saw no {wording.described(part)} on the {thing.label}, but may have missed it.")
+        return IN_DOUBT + 0.04
 
     def order(self, things: Sequence[Thing], rank: Rank) -> list[Standing]:
         by_viewer = not rank.anchor or rank.anchor.reference is Reference.VIEWER
@@ -126,20 +162,35 @@ class Selector:
         return standings(things, rank, anchor, self.dialogue.listed) if things else []
 
     def _anchors(self, target: Target, constraint: Constraint) -> list[Thing]:
-        things = likely([thing for thing in self.matches(target) if thing.has_depth])
+        if target in self.pinned or target not in self._anchors_of:  # nested relations would ask again for each thing
+            self._anchors_of[target] = likely([thing for thing in self.matches(target) if thing.has_depth])
+        things = self._anchors_of[target]
         if constraint.negated or constraint.relation is Relation.HOLDING:  # its absence is an answer too
             return [thing for thing in things if thing.confidence >= POSSIBLE]
         if not things:
             raise NoAnswerError(Status.NOT_FOUND, f"I have seen no {wording.described(target)}.")
         if things[0].confidence < SURE:
-            self.doubts.append(f"I am not sure that I have found {wording.the(target)}.")
-        return things if target.plural or target.any_one else [one for one in things if _is_rival(one, things[0])]
+            self.guess(f"I am not sure that I have found {wording.the(target)}.")
+        if target.plural or target.any_one:
+            return things
+        rivals = [thing for thing in things if _is_rival(thing, things[0])]
+        if self.needs_one_anchor and len(rivals) > 1:
+            self.choice = self.choice or Choice(target, rivals)
+            return rivals[:1]
+        return rivals
 
     def _pool(self, target: Target) -> list[Thing]:
         if target.reference is Reference.VIEWER:
             raise NoAnswerError(Status.NOT_UNDERSTOOD, "I can say where things are from here, but cannot see myself.")
+        if target.object_id:  # "bin 3" may as well be a sign on the bin, so it must be one that was just listed
+            known = target.object_id in (*self.dialogue.listed, *self.dialogue.focus)
+            things = self.recall([target.object_id]) if known else []
+            return [thing for thing in things if target.noun in ("", thing.label)]
         if target.reference:
-            return self._referred(target)
+            things = self._referred(target)
+            if self.dialogue.guessed and any(thing.id in self.dialogue.focus for thing in things[:1]):
+                self.guess(UNSURE_BEFORE)
+            return things
         return self._named(target)
 
     def _named(self, target: Target) -> list[Thing]:
@@ -166,18 +217,18 @@ class Selector:
             ids = dialogue.listed
         elif not target.plural and ids != dialogue.listed:
             ids = ids[:1]
-        return self._recall(ids)
+        return self.recall(ids)
 
     def _like_the_last(self, target: Target) -> list[Thing]:
         if target.noun or target.kinds:
             return self._named(target)
-        last = self.chosen[-1:] or self._recall(self.dialogue.listed or self.dialogue.focus[:1])
+        last = self.chosen[-1:] or self.recall(self.dialogue.listed or self.dialogue.focus[:1])
         words = replace(last[0].source, attributes=last[0].source.attributes + target.attributes)
         if len(last) > 1 and not target.attributes:
             return last
         return self.finder.find(words, self.finder.again(last[0].whole_id))
 
-    def _recall(self, ids: Sequence[int]) -> list[Thing]:
+    def recall(self, ids: Sequence[int]) -> list[Thing]:
         if not ids:
             text = "I do not know which thing you mean. Name it, or ask with the conversation id of an earlier answer."
             raise NoAnswerError(Status.NOT_UNDERSTOOD, text)
@@ -194,7 +245,7 @@ class Selector:
         winner = order[rank.place - 1]
         wider = self.order([t for t in placed if t.confidence >= min(POSSIBLE, winner.thing.confidence)], rank)
         if len(wider) >= rank.place and wider[rank.place - 1].thing.id != winner.thing.id:
-            self.doubts.append(f"There may be another {winner.thing.label}, which would change the order.")
+            self.guess(f"There may be another {winner.thing.label}, which would change the order.")
         tied = [entry.thing for entry in order if entry is not winner and entry.ties(winner)]
         # They tie by the rank; how well each is recognised must not settle it.
         return [winner.thing, *(replace(thing, confidence=winner.thing.confidence) for thing in tied)]

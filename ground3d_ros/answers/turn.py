@@ -8,9 +8,11 @@ import numpy as np
 from ground3d_ros.answers import wording
 from ground3d_ros.answers.dialogue import Dialogue
 from ground3d_ros.answers.finding import Finder
+from ground3d_ros.answers.follow_ups import asked_again, continued
 from ground3d_ros.answers.intents import Reply, reply
+from ground3d_ros.answers.picks import pin_picks
 from ground3d_ros.answers.selecting import NoAnswerError, Selector, likely
-from ground3d_ros.answers.things import POSSIBLE, SURE, Thing
+from ground3d_ros.answers.things import POSSIBLE, Thing
 from ground3d_ros.backends.protocol import Grounding
 from ground3d_ros.language.plan import Intent, Plan, Reference, Target
 from ground3d_ros.types import Answer, Request, Status
@@ -29,54 +31,35 @@ class Turn:
 
     def by_plan(self, plan: Plan) -> Answer:
         """The shared code resolves the whole description."""
+        selector = self._selector
         try:
-            plan = self._continued(plan)
+            plan = continued(plan, selector)
             self._pin_request(plan)
             if plan.unchecked:
-                self._selector.doubts.append(f"I did not check {wording.joined(map(repr, plan.unchecked))}.")
-            return self._conclude(plan, reply(plan, self._selector))
+                selector.guess(f"I did not check {wording.joined(map(repr, plan.unchecked))}.")
+            selector.needs_one_anchor = plan.intent in (Intent.LIST, Intent.COUNT)
+            return self._conclude(plan, reply(plan, selector))
         except NoAnswerError as error:
-            return self._give_up(error)
+            return self._give_up(plan, error)
 
     def by_picks(self, plan: Plan | None, grounding: Grounding) -> Answer:
-        """A language model has resolved it; its picks stand for the plan's targets, in order."""
-        self._dialogue.history.append((self._request.question, grounding.words))
+        """A language model has resolved it, and its picks stand for the plan's targets."""
+        request, selector = self._request, self._selector
+        self._dialogue.history.append((request.question, grounding.words))
         words = re.sub(r"</?p>|<SEG>", "", grounding.words).strip()
         things = [thing for thing in self._finder.adopt(grounding.picks, Target()) if thing.has_depth]
         try:
             if not things:
                 raise NoAnswerError(Status.UNSURE, "The model's reply selects no points, so nothing backs it.")
-            plan = self._pin_picks(plan, things)
-            answer = self._conclude(plan, reply(plan, self._selector))
+            if request.object_id and request.object_id not in {thing.id for thing in things}:
+                selector.guess(f"The model did not select object {request.object_id}.")
+            if request.point and min(thing.body.tree.query(request.point)[0] for thing in things) > POINT_REACH_M:
+                selector.guess("The model selected nothing at that point.")
+            plan = pin_picks(plan and asked_again(plan, self._dialogue), things, selector)
+            answer = self._conclude(plan, reply(plan, selector))
         except NoAnswerError as error:
-            answer = self._give_up(error)
+            answer = self._give_up(plan, error)
         return replace(answer, model_text=words)
-
-    def _continued(self, plan: Plan) -> Plan:
-        """The earlier question, if this one only settles or replaces its target."""
-        dialogue, earlier = self._dialogue, self._dialogue.plan
-        decided, dialogue.decided = dialogue.decided, {}
-        if not earlier or plan.intent is not Intent.FIND:
-            return plan
-        if plan.follows_up and earlier.targets:
-            if plan.unit and plan.targets == (Target(reference=Reference.IT),):  # "in inches?"
-                for target, object_id in zip(earlier.targets, dialogue.focus, strict=False):
-                    if not target.plural:
-                        self._selector.pinned[target] = [self._known(object_id)]
-                return replace(earlier, unit=plan.unit)
-            targets = plan.targets + earlier.targets[len(plan.targets) :]
-            return replace(earlier, targets=targets, unit=plan.unit or earlier.unit)
-        target = plan.targets[0]
-        chooses = target.reference in (Reference.ONE, Reference.OTHER) and len(plan.targets) == 1
-        if dialogue.undecided and chooses:
-            chosen = self._selector.one(target)
-            if self._selector.choice:  # still several: the earlier question stays open
-                self._selector.choice = replace(self._selector.choice, target=dialogue.undecided)
-            dialogue.decided = decided | {dialogue.undecided: chosen.id}
-            for settled, object_id in dialogue.decided.items():
-                self._selector.pinned[settled] = [self._known(object_id)]
-            return earlier
-        return plan
 
     def _pin_request(self, plan: Plan) -> None:
         """An object id or a point says which thing the question's "it", or else its first thing, is."""
@@ -92,10 +75,10 @@ class Turn:
             while thing.whole_id == 0 and target.part_of:
                 target = target.part_of
             if target.noun and not any(other.id == thing.id for other in self._named(target, thing)):
-                self._selector.doubts.append(f"I know object {thing.id} as the {thing.label}, not the {target.noun}.")
+                self._selector.guess(f"I know object {thing.id} as the {thing.label}, not the {target.noun}.")
+            self._selector.pinned[target] = self._selector.fitting([thing], target)
         else:
-            thing = self._pointed_at(target)
-        self._selector.pinned[target] = [thing]
+            self._selector.pinned[target] = [self._pointed_at(target)]
 
     def _named(self, target: Target, thing: Thing) -> list[Thing]:
         things = self._finder.find(target, self._finder.again(thing.whole_id))
@@ -116,36 +99,16 @@ class Turn:
         # Within a sample's spacing the smaller thing is meant: the mug, not its table.
         return min(things, key=lambda thing: (reach_m[thing.id] // 0.02, np.prod(thing.body.box.size)))
 
-    def _pin_picks(self, plan: Plan | None, things: list[Thing]) -> Plan:
-        selector = self._selector
-        if self._request.object_id:
-            things[0] = self._known(self._request.object_id)
-        if not plan or not plan.targets or plan.intent is Intent.IDENTIFY:
-            plan = Plan(Intent.FIND, (Target(plural=True),))
-        anchors = [*(plan.constraint.anchors if plan.constraint else ()), plan.rank and plan.rank.anchor]
-        subjects = [t for t in (*plan.targets, *anchors) if t and t.reference is not Reference.VIEWER]
-        if len(things) < len(subjects):
-            text = f"The model's reply selects {len(things)} of the {len(subjects)} things asked about."
-            raise NoAnswerError(Status.UNSURE, text)
-        if plan.intent in (Intent.COUNT, Intent.LIST):
-            selector.doubts.append("The model marks only some of the things that fit.")
-        if any(thing.confidence < SURE for thing in things):
-            selector.doubts.append("The model's masks are weak.")
-        several = len(subjects) == 1 and (subjects[0].plural or plan.intent in (Intent.COUNT, Intent.LIST))
-        for index, target in enumerate(subjects):
-            # A weak mask is a guess at this thing, not evidence that there is none.
-            own = things if several else [things[index]]
-            selector.pinned[target] = [replace(thing, confidence=max(thing.confidence, POSSIBLE)) for thing in own]
-        return plan
-
-    def _give_up(self, error: NoAnswerError) -> Answer:
-        self._dialogue.focus, self._dialogue.undecided = (), None  # "it" must not fall back on an older thing
+    def _give_up(self, plan: Plan | None, error: NoAnswerError) -> Answer:
+        self._dialogue.lose_thread(plan)
         if error.status is Status.NOT_FOUND and self._unread:
             return Answer(Status.UNSURE, f"{error} {self._unread}")
         return Answer(error.status, str(error))
 
     def _conclude(self, plan: Plan, said: Reply) -> Answer:
         choice, doubts, dialogue = self._selector.choice, self._selector.doubts, self._dialogue
+        for caveat in self._finder.caveats:
+            self._selector.guess(caveat)
         if self._unread and (said.claims_all or any(target.rank for target in plan.walk())):
             doubts.append(self._unread)
         things, text = list(said.things), said.text
@@ -163,7 +126,13 @@ class Turn:
             status = Status.STALE
             doubts.append(f"It was last seen {age_s:.1f} s ago.")
         dialogue.plan, dialogue.undecided = plan, choice.target if choice else None
-        dialogue.focus = tuple(thing.id for thing in said.things)
+        dialogue.focus, dialogue.guessed = tuple(thing.id for thing in said.things), self._selector.guessed
+        meant = {**self._selector.referred, **self._selector.pinned}
+        dialogue.meant = {
+            target: tuple(thing.id for thing in found)
+            for target, found in meant.items()
+            if target != dialogue.undecided
+        }
         if choice or said.lists:
             dialogue.listed = tuple(thing.id for thing in (choice.things if choice else said.things))
         elif not set(dialogue.focus) & set(dialogue.listed):

@@ -20,7 +20,6 @@ RELATIONS = {
     Relation.ABOVE: "above",
     Relation.UNDER: "under",
     Relation.IN: "in",
-    Relation.HOLDING: "with",
     Relation.BETWEEN: "between",
     Relation.NEAR: "near",
     Relation.FAR_FROM: "far from",
@@ -43,7 +42,8 @@ DECIMALS = {"m": 2, "cm": 1, "mm": 0, "in": 1, "ft": 2}
 def amount(measurement: Measurement, unit: str = "") -> str:
     """Such as "0.73 ± 0.03 m tall"."""
     if measurement.quantity is Quantity.VOLUME:
-        unit = unit or ("m" if measurement.value >= 0.01 else "cm")
+        unit = unit if unit and measurement.value >= 0.1 * METRES_PER_UNIT[unit] ** 3 else ""
+        unit = unit or ("m" if measurement.value >= 0.1 else "cm")
         scale, shown = METRES_PER_UNIT[unit] ** 3, f"{unit}³"
     else:
         unit = shown = unit or ("m" if measurement.value >= 0.3 else "cm")
@@ -51,7 +51,8 @@ def amount(measurement: Measurement, unit: str = "") -> str:
     decimals = DECIMALS[unit]
     sigma = max(measurement.sigma / scale, 10**-decimals)
     bound = "" if measurement.fully_seen else "at most " if measurement.quantity is Quantity.ELEVATION else "at least "
-    return f"{bound}{measurement.value / scale:.{decimals}f} ± {sigma:.{decimals}f} {shown} {QUANTITIES[measurement.quantity]}"
+    number = f"{measurement.value / scale:.{decimals}f} ± {sigma:.{decimals}f}"
+    return f"{bound}{number} {shown} {QUANTITIES[measurement.quantity]}"
 
 
 def place(thing: Thing) -> str:
@@ -70,7 +71,9 @@ def places(things: Sequence[Thing], most: int = 6) -> str:
 def described(target: Target) -> str:
     """The target in words, without an article."""
     noun = target.noun or (joined(target.kinds[:3], "or") if target.kinds else "thing")
-    words = [*target.attributes, joined(target.colors), noun]
+    place = target.rank.place if target.rank else 1
+    ordinal = ("", "second", "third")[place - 1] if 0 < place <= 3 else f"{place}th"
+    words = [ordinal, *target.attributes, joined(target.colors), noun, str(target.object_id or "")]
     if target.part_of:
         words.append("on it" if the(target.part_of) == "it" else f"of {the(target.part_of)}")
     return " ".join(word for word in (*words, *map(clause, target.constraints)) if word)
@@ -93,7 +96,21 @@ def doubt(target: Target, guess: Thing) -> str:
 
 
 def clause(constraint: Constraint) -> str:
-    return f"{'not ' * constraint.negated}{RELATIONS[constraint.relation]} {joined(map(the, constraint.anchors))}"
+    anchors = joined(the(anchor) + "s" * (anchor.plural and _takes_s(anchor)) for anchor in constraint.anchors)
+    if constraint.relation is Relation.HOLDING:
+        return f"{'without' if constraint.negated else 'with'} {anchors}"
+    return f"{'not ' * constraint.negated}{RELATIONS[constraint.relation]} {anchors}"
+
+
+def statement(constraint: Constraint) -> str:
+    """Such as "is on the table", or "has no handle"."""
+    if constraint.relation is Relation.HOLDING:
+        return f"has {'no' if constraint.negated else 'the'} {joined(map(described, constraint.anchors))}"
+    return f"is {clause(constraint)}"
+
+
+def _takes_s(target: Target) -> bool:
+    return bool(target.noun) and the(target).endswith(target.noun) and target.noun[-1] not in "sxhfy"
 
 
 def tally(things: Iterable[Thing]) -> str:

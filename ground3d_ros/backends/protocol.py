@@ -40,7 +40,7 @@ class Query:
 class Grounding:
     picks: Sequence[Candidate] = ()  # for a target, best first; for a whole question, in the order of the reply
     words: str = ""
-    caveat: str = ""  # a sentence on what the backend left unread
+    caveat: str = ""  # a sentence on what the backend left unread or cannot tell
 
 
 class Backend(Protocol):

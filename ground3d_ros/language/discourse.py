@@ -200,7 +200,9 @@ def _first_named(clauses: Sequence[Clause], plan: Plan | None) -> Target:
             group = meaning.group
         elif isinstance(meaning, Statement):
             for mention in (meaning.subject, meaning.same_as):
-                if mention and (mention.kinds or (mention.noun and not things.is_room(mention.noun))):
+                if mention and (
+                    mention.kinds or mention.object_id or (mention.noun and not things.is_room(mention.noun))
+                ):
                     if pronoun and mention.any_one and not meaning.same_as:
                         continue  # in "it is dark. there is a lamp on it", the lamp is not what "it" is
                     if not meaning.has_verb and not _could_be_a_thing(mention, clause):
@@ -208,7 +210,8 @@ def _first_named(clauses: Sequence[Clause], plan: Plan | None) -> Target:
                     is_fragment = not meaning.has_verb and len(clauses) == 1
                     keeps = mention.reference if is_fragment or mention.reference is Reference.OTHER else None
                     any_one = mention.any_one and (is_fragment or not mention.noun)
-                    return Target(mention.noun, mention.kinds, reference=keeps, plural=mention.plural, any_one=any_one)
+                    bare = Target(mention.noun, mention.kinds, reference=keeps, plural=mention.plural, any_one=any_one)
+                    return replace(bare, object_id=mention.object_id)
             pronoun = pronoun or meaning.subject
     if group and group.noun and (pronoun or plan):
         return Target(group.noun, group.kinds)
@@ -221,7 +224,7 @@ def _first_named(clauses: Sequence[Clause], plan: Plan | None) -> Target:
 def _could_be_a_thing(mention: Target, clause: Clause) -> bool:
     """A phrase with no verb and no article is a search only if something in it says so: "hello world" is not."""
     first = clause.span[0].text
-    if first in lexicon.DETERMINERS or lexicon.ordinal(first) or mention.kinds:
+    if first in lexicon.DETERMINERS or lexicon.ordinal(first) or mention.kinds or mention.object_id:
         return True
     if sum(is_unknown(token.text) or not token.text.isascii() for token in clause.span) > 1 and len(clause.span) <= 5:
         return False

@@ -73,3 +73,62 @@ def test_a_thing_that_has_left_the_map_is_not_it_any_more(ask, change):
         ask.engine.update(replace(ask.snapshot, epoch=ask.snapshot.epoch + 1))
     assert ask("How tall is it?").status is Status.NOT_FOUND
     assert ask("How tall is it?", object_id=chair).status is Status.NOT_FOUND
+
+
+@pytest.mark.parametrize("choice", ["the blue one", "the blue mug", "the right mug", "mug {id}", "object {id}"])
+def test_ways_to_choose(ask, choice):
+    blue = ask("the blue mug", "").objects[0].id
+    ask("How tall is the mug?")
+    ask("gibberish why why")
+    assert height_m(ask(choice.format(id=blue))) == 0.14
+
+
+def test_a_number_that_was_never_listed_is_no_id(ask):
+    assert ask(f"How tall is chair {ask('the chair', '').objects[0].id}?").status is Status.NOT_FOUND
+
+
+def test_another_question_is_no_choice(ask):
+    ask("Pick up the mug")
+    assert ask("Where is the laptop?").grasps == ()
+
+
+def test_a_question_asked_again_keeps_what_it_meant(ask):
+    ask("Where is the chair?")
+    assert ask("How far is it from the mug?").status is Status.AMBIGUOUS
+    assert ask("the blue one").measurements[0].value == pytest.approx(1.22, abs=0.02)
+    ask("Where is the chair?")
+    ask("How far is the box from it?")
+    assert [thing.label for thing in ask("and the cabinet?").objects] == ["cabinet", "chair"]
+
+
+def test_a_question_asked_again_keeps_its_clause(ask):
+    assert ask("Is there a mug on the table?").verdict is True
+    assert ask("and a chair?").verdict is False
+    ask("What is on the cabinet?")
+    assert len(ask("and the table?").objects) == 3
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "status"),
+    [
+        ("Where is the chair facing the door?", "Pick it up", Status.UNSURE),
+        ("How tall is the chair facing the door?", "in inches?", Status.UNSURE),
+        ("How tall is the mug?", "in inches?", Status.AMBIGUOUS),
+        ("What is left of the mug?", "the left one", Status.OK),
+    ],
+)
+def test_doubt_lasts_until_it_is_settled(ask, first, then, status):
+    assert ask(first).status is not Status.OK
+    assert ask(then).status is status
+
+
+def test_a_failed_question_is_still_the_last_one(ask):
+    ask("Pick up the red mug")
+    ask("How tall is the sofa?")
+    assert height_m(ask("and the table?")) == 0.74
+
+
+def test_an_id_does_not_pass_over_the_description(ask):
+    blue = ask("the blue mug").objects[0].id
+    assert ask("Is there a mug on the cabinet?", object_id=blue).verdict is False
+    assert ask("How tall is the red mug?", object_id=blue).status is Status.NOT_FOUND

@@ -69,6 +69,10 @@ def test_a_table_top_is_not_taken_for_the_floor(asker, fuse):
         "How thick is the laptop?",
         "Is the table taller than 74 cm?",
         "Would the red mug fit in the cabinet?",
+        "Would the red mug fit under the cabinet?",
+        "Does the box have a handle?",
+        "How high is the table above the box?",
+        "Where are the two closest mugs to the chair?",
         "Where is the chair facing the door?",
     ],
 )

@@ -70,7 +70,9 @@ def test_nothing_is_invented(table_top):
 
 def test_an_attribute_that_does_not_fit_is_not_ok(table_top):
     assert table_top.ask("Where is the round bowl?").status is Status.OK
-    assert table_top.ask("Where is the wooden laptop?").status is not Status.OK
+    for thing in ("wooden laptop", "paper mug", "full bowl", "empty bowl"):
+        assert table_top.ask(f"Where is the {thing}?").status is not Status.OK, thing
+    assert table_top.ask("Does the laptop have a screen?").verdict is True
 
 
 def test_a_rolled_camera_gives_the_same_answer(data, table_top):

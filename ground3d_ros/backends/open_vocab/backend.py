@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ground3d_ros.backends.open_vocab.attributes import with_attributes
+from ground3d_ros.backends.open_vocab.attributes import unverifiable, with_attributes
 from ground3d_ros.backends.open_vocab.images import upright
 from ground3d_ros.backends.open_vocab.merging import merge
 from ground3d_ros.backends.open_vocab.networks import Phrases, load_networks
@@ -62,18 +62,23 @@ class OpenVocabBackend:
         self._views = {kept: views[kept] for kept in _keys(self._snapshot) if kept in views}
 
     def ground(self, query: Query) -> Grounding:
+        doubted = unverifiable(query.target.attributes if query.target else ())
+        caveat = f"I cannot be sure whether a thing is {' or '.join(doubted)}." if doubted else ""
+        return Grounding(self._picks(query), caveat=caveat)
+
+    def _picks(self, query: Query) -> list[Candidate]:
         snapshot, understood, target = self._snapshot, self._views, query.target
         views = [understood[key] for key in _keys(snapshot) if key in understood]
         if not (snapshot and views and target):
-            return Grounding()
+            return []
         # A class such as "furniture" is looked for by its kinds, and by its own name only if the networks know it.
         named = target.noun in BY_NAME if target.kinds else bool(target.noun)
         nouns = tuple(dict.fromkeys((target.noun,) * named + target.kinds))
         if query.within and nouns:
-            return Grounding(self._parts(nouns, target.attributes, query.within, views, snapshot))
+            return self._parts(nouns, target.attributes, query.within, views, snapshot)
         found = self._wholes(nouns, target.attributes, views, snapshot)
         if query.within:  # "the parts of the chair"
-            return Grounding([part for part in found if lies_on(part, query.within)])
+            return [part for part in found if lies_on(part, query.within)]
         # "door handle" names a part and its whole in one.
         whole_noun, part_noun = split_compound(target.noun)
         if whole_noun and not target.kinds:
@@ -86,7 +91,7 @@ class OpenVocabBackend:
                     for part in self._parts((part_noun,), target.attributes, whole, views, snapshot)
                 ]
                 found = parts + [other for other in found if not any(lies_on(other, whole) for whole in wholes)]
-        return Grounding(sorted(found, key=lambda candidate: -candidate.confidence))
+        return sorted(found, key=lambda candidate: -candidate.confidence)
 
     def _wholes(
         self, nouns: tuple[str, ...], attributes: tuple[str, ...], views: Sequence[View], snapshot: Snapshot
@@ -98,9 +103,9 @@ class OpenVocabBackend:
         if (nouns, attributes) not in self._found:
             phrases = self._networks.phrases(nouns) if nouns else self._networks.vocabulary
             sightings = [sighting for view in views for sighting in _sightings(view, phrases, named=bool(nouns))]
-            sightings = with_attributes(sightings, attributes, self._networks)
             frames = [view.frame for view in views]
-            self._found[nouns, attributes] = merge(sightings, frames, snapshot, FAINTEST if nouns else UNASKED_EVIDENCE)
+            found = merge(sightings, frames, snapshot, FAINTEST if nouns else UNASKED_EVIDENCE)
+            self._found[nouns, attributes] = with_attributes(found, attributes, self._networks)
         return self._found[nouns, attributes]
 
     def _parts(
@@ -115,8 +120,8 @@ class OpenVocabBackend:
         if not view:
             return []
         look = self._close_look(whole, view)
-        sightings = with_attributes(look.sightings(nouns, whole.label), attributes, self._networks)
-        parts = merge(sightings, [look.view.frame], snapshot)
+        found = merge(look.sightings(nouns, whole.label), [look.view.frame], snapshot)
+        parts = with_attributes(found, attributes, self._networks)
         return [replace(part, stands_on_floor=False) for part in parts if len(part.points)]
 
     def _close_look(self, whole: Candidate, view: View) -> CloseLook:

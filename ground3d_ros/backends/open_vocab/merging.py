@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
@@ -10,6 +11,7 @@ from scipy.special import expit
 
 from ground3d_ros.backends.open_vocab.images import look
 from ground3d_ros.backends.open_vocab.sightings import FAINTEST, Sighting
+from ground3d_ros.backends.open_vocab.view import Region
 from ground3d_ros.backends.open_vocab.vocabulary import nearest_entry
 from ground3d_ros.backends.protocol import Candidate
 from ground3d_ros.geometry.boxes import in_bounds
@@ -20,6 +22,11 @@ from ground3d_ros.types import Array
 
 SAMPLE = 200
 SMALL_VOXELS = 25  # under this size, one keyframe's pixels are finer than the fused surface
+
+
+class Found(NamedTuple):
+    candidate: Candidate
+    region: Region  # its likeliest sighting
 
 
 class Comparison:
@@ -81,28 +88,26 @@ class Outline:
 
 def merge(
     sightings: Sequence[Sighting], frames: Sequence[Frame], snapshot: Snapshot, least_evidence: float = FAINTEST
-) -> list[Candidate]:
+) -> list[Found]:
     """Best first. `frames` are those of all views, oldest first."""
     placed = [sighting for sighting in sightings if len(sighting.points)]
-    candidates: list[Candidate] = []
+    found: list[Found] = []
     if placed:
-        comparison = Comparison(placed, frames)
-        kept: list[Outline] = []
+        comparison, outlines = Comparison(placed, frames), list[Outline]()
         for group in sorted(comparison.groups(), key=lambda group: -comparison.evidence(group)):
-            evidence = comparison.evidence(group)
-            members = [placed[index] for index in group]
+            evidence, members = comparison.evidence(group), [placed[index] for index in group]
             if evidence > least_evidence:
                 outline = Outline(_candidate(members, evidence, *_points(members, snapshot)))
-                if not any(outline.repeats(better) for better in kept):
-                    kept.append(outline)
-        candidates = [outline.candidate for outline in kept]
+                if not any(outline.repeats(better) for better in outlines):
+                    outlines.append(outline)
+                    found.append(Found(outline.candidate, members[0].region))
     # Without depth, views cannot be matched; the view that shows most of them stands for all.
     far = defaultdict(list)
-    for sighting in sightings:
-        if not len(sighting.points) and not any(_falls_in(candidate, sighting) for candidate in candidates):
-            far[sighting.region.frame].append(_candidate([sighting], sighting.evidence, *sighting.region.lifted))
-    candidates += max(far.values(), key=lambda found: sum(c.confidence for c in found), default=[])
-    return sorted(candidates, key=lambda candidate: -candidate.confidence)
+    for one in sightings:
+        if not len(one.points) and not any(_falls_in(candidate, one) for candidate, _ in found):
+            far[one.region.frame].append(Found(_candidate([one], one.evidence, *one.region.lifted), one.region))
+    found += max(far.values(), key=lambda in_view: sum(one.candidate.confidence for one in in_view), default=[])
+    return sorted(found, key=lambda one: -one.candidate.confidence)
 
 
 def _candidate(members: Sequence[Sighting], evidence: float, points: Array, colors: Array) -> Candidate:

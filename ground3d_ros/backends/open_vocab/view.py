@@ -28,6 +28,7 @@ TYPICAL_QUALITY = 1.75
 @dataclass(frozen=True, eq=False)
 class Region:
     frame: Frame  # of the mask's size
+    color: Array  # the image at its full size
     bits: Array  # the mask, packed
     embedding: Array
     quality: float  # 0 to 2: the segmenter's own estimate, plus how sharp the outline is
@@ -110,7 +111,7 @@ class View:
         embeddings = self._networks.embedder.pool(self._for_embedder, masks)
         overlaps = box_iou(_bounds(masks), self.detections.boxes)
         return [
-            Region(self.frame, np.packbits(mask), embedding, float(quality), overlap)
+            Region(self.frame, self.keyframe.color, np.packbits(mask), embedding, float(quality), overlap)
             for mask, embedding, quality, overlap in zip(masks, embeddings, qualities, overlaps, strict=True)
         ]
 

@@ -51,6 +51,11 @@ def nearest_entry(noun: str) -> Entry | None:
     return _by_ending(BY_NAME, noun)
 
 
+def head_name(noun: str) -> str:
+    """The listed name that an unlisted compound ends in, if any: "can" for "soup can"."""
+    return "" if noun in BY_NAME else _by_ending({name: name for name in BY_NAME}, noun) or ""
+
+
 def largest_m(noun: str) -> float:
     """A "watering can" may be far larger than a can, but not without bound."""
     entry = nearest_entry(noun)

@@ -245,6 +245,10 @@ def _how_far_away(span: Span, things: Targets = (IT,), unit: str = "") -> Plan |
     return None if is_vague else distance_plan(things, unit)
 
 
+# The gap is between the nearest surfaces, which need not lie one over the other.
+rule("Question", "how high [up] (Be Thing:a (above | over) Thing:b | (above | over) Thing:b IsThing:a)", cost=-0.5)(
+    lambda a, b: None if b.noun in ("floor", "ground") else gap_plan(replace(a, unchecked=("straight above",)), b)
+)
 define("HowHigh", "how (high | far | low)", "")
 alias("HowHigh", "how many Unit:it")
 rule(

@@ -92,9 +92,24 @@ rule("Simple", "[the] other Nominal:it", "the other Numeral Nominal:it")(
     lambda it: replace(it, reference=Reference.OTHER)
 )
 rule("Simple", "(this | that | these | those) [Numeral] Nominal:it")(lambda it: _pointed_at(it))
-rule(
-    "Simple", "(the | all | all the) (Numeral | several) Nominal:it", "(several | many | multiple | a few) Nominal:it"
-)(lambda it: it if it.plural else None)
+rule("Simple", "(the | all | all the) several Nominal:it", "(several | many | multiple | a few) Nominal:it")(
+    lambda it: it if it.plural else None
+)
+
+
+@rule("Simple", "(the | all | all the) Numeral:number Nominal:it")
+def _all_of_them(number: float, it: Target) -> Target | None:
+    """In "the two mugs" the number only says that all are meant; in "the two nearest mugs" it chooses."""
+    if not it.plural:
+        return None
+    return described(it, Detail(unchecked=(f"the {number:g}",))) if it.rank else it
+
+
+@rule("Simple", "(Name:it | Generic:it) Numeral:number", cost=1.5)
+def _listed(it: Target, number: float) -> Target | None:
+    return replace(it, object_id=int(number)) if number % 1 == 0 and number > 0 and not it.plural else None
+
+
 rule("Simple", "(its | their | it 's) Nominal:it")(lambda it: None if it.noun == "part" else replace(it, part_of=IT))
 rule("Simple", "number Numeral:place")(
     lambda place: replace(ONE, rank=Rank(Axis.LISTED, place=int(place))) if place % 1 == 0 else None

@@ -30,6 +30,13 @@ class Embedder:
         return to_array(functional.normalize(self._model.text_model(ids.to(self._model.device)).pooler_output.float()))
 
     @torch.inference_mode()
+    def embed_image(self, rgb: Array) -> Array:
+        """A unit embedding of one crop. Unlike a pooled one, it can read a label."""
+        side = self._model.config.vision_config.image_size
+        image = pixels(self._model, rgb, (side, side), [0.5] * 3, [0.5] * 3)
+        return to_array(functional.normalize(self._model.vision_model(image).pooler_output.float())[0])
+
+    @torch.inference_mode()
     def encode(self, rgb: Array) -> torch.Tensor:
         """(rows, columns, D): what the pooling head would read from each patch."""
         vision, patch = self._model.vision_model, self._model.config.vision_config.patch_size
