@@ -95,7 +95,7 @@ class Engine:
             plan = parser.parse(request.question)
         except NotUnderstoodError:
             if self._backend.needs_plan:
-                dialogue.focus = ()  # it may have named another thing, which "it" would now mean
+                dialogue.lose_thread(None)
                 raise
             plan = None
         query = Query(request.question, plan, tuple(dialogue.history), request.point)

@@ -30,6 +30,7 @@ def _target(target: Target) -> str:
         f"of({_target(target.part_of)})" if target.part_of else "",
         *map(_constraint, target.constraints),
         _rank(target.rank) if target.rank else "",
+        f"={target.object_id}" if target.object_id else "",
         *(f'?"{words}"' for words in target.unchecked),
     )
 

@@ -90,6 +90,7 @@ class Target:
     reference: Reference | None = None
     plural: bool = False  # all that fit are meant
     any_one: bool = False  # "a chair", "something to sit on": several that fit are no ambiguity
+    object_id: int = 0  # "mug 7", as an earlier answer listed it
     unchecked: tuple[str, ...] = ()  # words that describe it but fit no field: "in the corner"
 
     def walk(self) -> Iterator["Target"]:
