@@ -215,7 +215,7 @@ def trial(seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rooms", type=int, default=200)
-    parser.add_argument("--first-seed", type=int, default=10_000)
+    parser.add_argument("--first-seed", type=int, default=30_000)
     args = parser.parse_args()
     total = Counter()
     for seed in range(args.first_seed, args.first_seed + args.rooms):

@@ -17,6 +17,7 @@ MOST_GOALS = 5
 MOST_TRIES = 200
 APART_M = 0.4  # between goals
 SLACK_M = 0.04  # for the map's error: off the arm's reach, and round the footprint at a goal
+SPARE_CLEARANCE_M = 0.1  # a tight place is worth its risk only as the best; the map can miss a thin shelf's end
 SQUEEZE_M = 0.06
 BASE_BELOW_M = 0.35  # a viewer this near the floor is a robot's base
 MOST_BLIND_M = 2.0
@@ -68,6 +69,8 @@ def plan_goals(
     is_open = is_open[: len(places)] & is_open[len(places) :]
     goals: list[Goal] = []
     for index in np.argsort(-scores):
+        if goals and clearance_m[rows[order[index]], columns[order[index]]] < SPARE_CLEARANCE_M:
+            continue
         if is_open[index] and all(np.linalg.norm(places[index] - goal.pose[:2, 3]) > APART_M for goal in goals):
             cell, pose = order[index], _facing(places[index], aims[index], floor_m)
             figures = distance_m[cell], clearance_m[rows[cell], columns[cell]], path_m[cell]

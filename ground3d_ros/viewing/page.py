@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import viser
 from anyascii import anyascii
 from scipy.spatial import cKDTree
 
@@ -14,6 +13,7 @@ from ground3d_ros.geometry.voxels import thinned
 from ground3d_ros.types import Answer, Array, Status
 from ground3d_ros.viewing.glyphs import sketch
 from ground3d_ros.viewing.palette import RED, STATUS_COLORS, object_color
+from ground3d_ros.viewing.same_site import same_site_server
 
 MOST_MAP_POINTS, MOST_MASK_POINTS = 400_000, 20_000
 BRIGHTNESS = 0.85  # so that the answer shows on white
@@ -26,7 +26,7 @@ class Page:
     def __init__(self, ask: Callable[[str], Answer], host: str, port: int) -> None:
         """If the port is taken, the next free one is used."""
         self._ask = ask
-        self._server = server = viser.ViserServer(host, port, label="ground3d", verbose=False)
+        self._server = server = same_site_server(host, port, "ground3d")
         self.port = server.get_port()
         self._asking = threading.Lock()
         self._drawn: list[Any] = []

@@ -2,6 +2,9 @@
 
 import subprocess
 import sys
+from contextlib import closing
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
 import numpy as np
 import psutil
@@ -46,6 +49,16 @@ def test_the_page_shows_the_map_and_each_answer_replaces_the_last(visitor):
 def test_a_question_stays_text(visitor):
     question = "<i>where</i> is **it** {1 + 1}"
     assert question in visitor.ask(question)
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [({}, 200), ({"Origin": "http://other.test"}, 403), ({"Host": "other.test", "Origin": "http://other.test"}, 403)],
+)
+def test_other_sites_are_refused(visitor, headers, status):
+    with closing(HTTPConnection(urlsplit(visitor.url).netloc, timeout=30)) as connection:
+        connection.request("GET", "/", headers=headers)
+        assert connection.getresponse().status == status
 
 
 def test_it_listens_on_loopback_alone(visitor):
