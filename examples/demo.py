@@ -22,8 +22,9 @@ QUIET = ("--log-level", "query.answers:=warn", "--log-level", "perception:=error
 QUESTIONS = (
     "How tall is the motorcycle?",
     "How long is it, in inches?",
-    "How far is the motorcycle from the bench?",
+    "Where is its seat?",
     "How far away is the bench?",
+    "How many boxes are on the shelf?",
     "Is there a refrigerator?",
 )
 # The calibration that scikit-image gives for its copy of this Middlebury 2014 pair (Scharstein et al.).

@@ -197,6 +197,8 @@ class Selector:
         if not target.part_of:
             return self.finder.find(target)
         wholes = self.some(target.part_of)
+        if wholes[0].label == target.noun:  # after "its front wheel", "its wheels" are still the motorcycle's
+            wholes = [self.finder.again(wholes[0].whole_id) or wholes[0]]
         if len(wholes) > MOST_WHOLES:
             self.doubts.append(f"I looked at only {MOST_WHOLES} of {len(wholes)} for {wording.the(target)}.")
         return [part for whole in wholes[:MOST_WHOLES] for part in self.finder.find(target, whole)]

@@ -26,12 +26,22 @@ def table_top(data):
     return Scene.open(data / "frames/nocs_real_test_1")
 
 
-def test_a_thing_in_view_without_depth_is_not_absent():
+def motorcycle(columns_with_depth=741):
     color, _, disparity_px = stereo_motorcycle()
     depth_m = np.nan_to_num(192.0 / (disparity_px + 31.086)).astype(np.float32)
-    depth_m[:, 60:] = 0
+    depth_m[:, columns_with_depth:] = 0
     level = np.array([[0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1.0]])
-    scene = scene_of([Frame(color, depth_m, Pinhole(995, 995, 311, 255, 741, 500), level, 0.0)])
+    return Frame(color, depth_m, Pinhole(995, 995, 311, 255, 741, 500), level, 0.0)
+
+
+def test_flying_pixels_do_not_join_the_shelf_to_the_motorcycle():
+    scene = scene_of([motorcycle()], fixed_camera=True)
+    assert scene.ask("Where is the motorcycle?").objects[0].box.size[1] < 0.5
+    assert scene.ask("How far is it from the shelf?").measurements[0].value > 0.8
+
+
+def test_a_thing_in_view_without_depth_is_not_absent():
+    scene = scene_of([motorcycle(columns_with_depth=60)])
     assert scene.ask("Is there a motorcycle?").verdict is True
     assert scene.ask("Is there a bathtub?").verdict is False
     answer = scene.ask("How tall is the motorcycle?")

@@ -5,11 +5,12 @@ from scipy import ndimage
 from scipy.spatial import cKDTree
 
 from ground3d_ros.backends.open_vocab.images import cropped
-from ground3d_ros.geometry.voxels import clusters, thinned
+from ground3d_ros.geometry.voxels import cell_keys, clusters, thinned
 from ground3d_ros.sensors.frame import Frame
 from ground3d_ros.types import Array
 
 EDGE_PIXELS = 2
+DENSE_SHARE = 0.015  # of the points in a typical cell
 RING_PIXELS = 5
 LEAST_DEPTH_SHARE = 0.1  # of a mask's pixels; with fewer, the depth is more likely a neighbour's
 
@@ -50,7 +51,19 @@ def _bleeding(depth_m: Array, mask: Array) -> Array:
 def _own_clusters(points: Array, around: Array, range_m: float) -> Array:
     """Which points belong with the largest cluster. What shows through a handle belongs with the surroundings."""
     size_m = float(np.linalg.norm(np.subtract(*np.percentile(thinned(points, 2000), [90, 10], axis=0))))
-    labels = clusters(points, float(np.clip(0.25 * size_m, 0.025 * range_m, 0.09 * range_m)))
+    reach_m = float(np.clip(0.25 * size_m, 0.025 * range_m, 0.09 * range_m))
+    # Flying pixels are sparse, and must not chain the background to the thing.
+    _, cell, counts = np.unique(cell_keys(points, reach_m / 2), return_inverse=True, return_counts=True)
+    is_dense = counts[cell] >= DENSE_SHARE * np.median(counts[cell])
+    kept = np.zeros(len(points), bool)
+    kept[is_dense] = _joined(points[is_dense], around, reach_m, size_m)
+    to_kept_m, _ = cKDTree(thinned(points[kept], 5000)).query(points[~is_dense], distance_upper_bound=reach_m)
+    kept[~is_dense] = np.isfinite(to_kept_m)
+    return kept
+
+
+def _joined(points: Array, around: Array, reach_m: float, size_m: float) -> Array:
+    labels = clusters(points, reach_m)
     sizes = np.bincount(labels)
     in_main = labels == np.argmax(sizes)
     if in_main.all() or not len(around):
