@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage, sparse
 from scipy.spatial import cKDTree
 
-from ground3d_ros.geometry.boxes import in_footprint
+from ground3d_ros.geometry.boxes import in_bounds, in_footprint
 from ground3d_ros.geometry.voxels import one_per_cell, thinned
 from ground3d_ros.mapping.snapshot import Snapshot
 from ground3d_ros.planning.free_space import seen_free
@@ -17,7 +17,7 @@ MOST_GOALS = 5
 MOST_TRIES = 200
 APART_M = 0.4  # between goals
 SLACK_M = 0.04  # for the map's error: off the arm's reach, and round the footprint at a goal
-SPARE_CLEARANCE_M = 0.1  # a tight place is worth its risk only as the best; the map can miss a thin shelf's end
+SPARE_CLEARANCE_M = 0.1  # a tight place is worth its risk only as the best; the map's edges are off by centimetres
 SQUEEZE_M = 0.06
 BASE_BELOW_M = 0.35  # a viewer this near the floor is a robot's base
 MOST_BLIND_M = 2.0
@@ -66,7 +66,7 @@ def plan_goals(
     scores = scores[order] * np.where(headroom_seen, 1.0, 0.7)
     both = np.tile(places, (2, 1)), np.vstack([aims, nearest])
     is_open = _arm_gets_there(*both, thing, grid, snapshot, floor_m + robot.robot_height_m)
-    is_open = is_open[: len(places)] & is_open[len(places) :]
+    is_open = is_open[: len(places)] & is_open[len(places) :] & ~_seen_taken(places, snapshot, floor_m, robot)
     goals: list[Goal] = []
     for index in np.argsort(-scores):
         if goals and clearance_m[rows[order[index]], columns[order[index]]] < SPARE_CLEARANCE_M:
@@ -173,6 +173,21 @@ def _arm_gets_there(
         blocked[doubtful] |= ~seen_free(snapshot.keyframes.values(), lines[doubtful])
         is_open |= ~blocked.reshape(len(places), -1).any(axis=1)
     return is_open
+
+
+def _seen_taken(places: Array, snapshot: Snapshot, floor_m: float, robot: PlanningSettings) -> Array:
+    """Where two keyframes show something in the robot's way. Fusion can wear away a thin shelf seen edge on."""
+    radius_m = robot.robot_radius_m + SLACK_M
+    low = np.append(places.min(axis=0) - radius_m, floor_m + 3 * STEP_M)
+    high = np.append(places.max(axis=0) + radius_m, floor_m + robot.robot_height_m)
+    views = np.zeros(len(places), int)
+    for frame in snapshot.keyframes.values():
+        step = max(frame.camera.width // 200, 1)
+        rows, columns = np.nonzero(frame.depth_m[::step, ::step])
+        points = frame.points_in_map(step * columns, step * rows)
+        tree = cKDTree(points[in_bounds(points, low, high), :2], balanced_tree=False)
+        views += np.isfinite(tree.query(places, k=[3], distance_upper_bound=radius_m)[0][:, 0])
+    return views >= 2
 
 
 def _headroom_seen(places: Array, snapshot: Snapshot, floor_m: float, robot: PlanningSettings) -> Array:

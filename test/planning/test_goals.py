@@ -94,6 +94,12 @@ def test_the_narrowest_place_is_the_wider_side_of_a_post(seed):
         assert np.linalg.norm(ends[1] - ends[0]) == pytest.approx(width_m, abs=0.01)
 
 
+def test_a_thin_shelf_that_fusion_wore_away_is_still_avoided():
+    counts, _ = rooms.trial(30_059)
+    assert (counts["collides"], counts["cut off"]) == (0, 0)
+    assert counts["goals"] > 10
+
+
 def test_no_goal_in_generated_rooms_has_a_fault():
     total = sum((rooms.trial(seed)[0] for seed in (1, 12, 24)), Counter())
     assert not any(total[fault] for fault in rooms.FAULTS)
