@@ -1,10 +1,10 @@
 """Checks navigation goals in generated rooms against the rooms' true shapes.
 
-    python -m benchmarks.goals [--rooms 200] [--first-seed 40000]
+    python -m benchmarks.goals [--rooms 200] [--first-seed 50000]
 
 A robot with a noisy camera drives through each room, the map is fused from its frames, and goals are asked for each
 piece of furniture and each small thing, given the points that the keyframes show of it. Every goal is checked, not
-only the best. Seeds below 40000 were used for tuning.
+only the best. Seeds below 50000 were used for tuning.
 """
 
 import argparse
@@ -215,7 +215,7 @@ def trial(seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rooms", type=int, default=200)
-    parser.add_argument("--first-seed", type=int, default=40_000)
+    parser.add_argument("--first-seed", type=int, default=50_000)
     args = parser.parse_args()
     total = Counter()
     for seed in range(args.first_seed, args.first_seed + args.rooms):

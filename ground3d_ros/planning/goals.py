@@ -66,10 +66,12 @@ def plan_goals(
     scores = scores[order] * np.where(headroom_seen, 1.0, 0.7)
     both = np.tile(places, (2, 1)), np.vstack([aims, nearest])
     is_open = _arm_gets_there(*both, thing, grid, snapshot, floor_m + robot.robot_height_m)
-    is_open = is_open[: len(places)] & is_open[len(places) :] & ~_seen_taken(places, snapshot, floor_m, robot)
+    is_open = is_open[: len(places)] & is_open[len(places) :]
+    seen_m = _seen_clearance_m(places, snapshot, floor_m, robot)
     goals: list[Goal] = []
     for index in np.argsort(-scores):
-        if goals and clearance_m[rows[order[index]], columns[order[index]]] < SPARE_CLEARANCE_M:
+        is_tight = clearance_m[rows[order[index]], columns[order[index]]] < SPARE_CLEARANCE_M or seen_m[index] < SLACK_M
+        if seen_m[index] < 0 or (goals and is_tight):
             continue
         if is_open[index] and all(np.linalg.norm(places[index] - goal.pose[:2, 3]) > APART_M for goal in goals):
             cell, pose = order[index], _facing(places[index], aims[index], floor_m)
@@ -175,19 +177,19 @@ def _arm_gets_there(
     return is_open
 
 
-def _seen_taken(places: Array, snapshot: Snapshot, floor_m: float, robot: PlanningSettings) -> Array:
-    """Where two keyframes show something in the robot's way. Fusion can wear away a thin shelf seen edge on."""
+def _seen_clearance_m(places: Array, snapshot: Snapshot, floor_m: float, robot: PlanningSettings) -> Array:
+    """To the nearest thing that two keyframes show. Fusion can wear away a thin shelf that is seen edge on."""
     radius_m = robot.robot_radius_m + SLACK_M
     low = np.append(places.min(axis=0) - radius_m, floor_m + 3 * STEP_M)
     high = np.append(places.max(axis=0) + radius_m, floor_m + robot.robot_height_m)
-    views = np.zeros(len(places), int)
+    nearest_m = [np.full(len(places), np.inf)] * 2
     for frame in snapshot.keyframes.values():
         step = max(frame.camera.width // 200, 1)
         rows, columns = np.nonzero(frame.depth_m[::step, ::step])
         points = frame.points_in_map(step * columns, step * rows)
         tree = cKDTree(points[in_bounds(points, low, high), :2], balanced_tree=False)
-        views += np.isfinite(tree.query(places, k=[3], distance_upper_bound=radius_m)[0][:, 0])
-    return views >= 2
+        nearest_m.append(tree.query(places, k=[3], distance_upper_bound=radius_m)[0][:, 0])
+    return np.asarray(np.sort(nearest_m, axis=0)[1] - robot.robot_radius_m)
 
 
 def _headroom_seen(places: Array, snapshot: Snapshot, floor_m: float, robot: PlanningSettings) -> Array:
