@@ -6,19 +6,47 @@ import logging
 import os
 import signal
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from typing import NoReturn
+from importlib.metadata import version
+from typing import Any, NoReturn
 
-from ground3d_ros.cli.options import build_parser, chosen_settings
-from ground3d_ros.cli.output import as_json, as_text
+from ground3d_ros.cli import asking, doctor, maps, training, view
+from ground3d_ros.cli.options import ERROR, INTERRUPTED, PIPE_CLOSED, STYLE, SUCCESS, chosen_settings
 from ground3d_ros.settings import Settings
-from ground3d_ros.types import Ground3dError, Status
+from ground3d_ros.types import Ground3dError
 
 logger = logging.getLogger(__name__)
 
-SUCCESS, ERROR, NOT_SAFE, INTERRUPTED, PIPE_CLOSED = 0, 1, 3, 130, 141
-ERROR_STATUSES = {Status.NO_DATA, Status.NOT_READY, Status.TIMEOUT, Status.INVALID_REQUEST, Status.FAILED}
+EXIT_CODES = """exit codes:
+  0    every answer is OK, a "no" included
+  1    an error; its cause is printed
+  2    a wrong command line
+  3    an answer is not safe to act on: ambiguous, unsure, not found or not understood
+  130  stopped with Ctrl-C"""
+EXAMPLES = """examples:
+  ground3d ask kitchen/ "How tall is the table?" --picture table.png
+  ground3d ask kitchen/ "Where is the mug?" "the left one" "How wide is it?" --json"""
+
+
+class ShowVersion(argparse.Action):
+    """Looks the version up only when asked, so that the other commands also run from a bare checkout."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        print(f"{parser.prog} {version('ground3d_ros')}")
+        parser.exit()
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="ground3d",
+        description="Ask a 3D scene a question; get back objects and measurements.",
+        epilog=f"{EXAMPLES}\n\n{EXIT_CODES}",
+        **STYLE,
+    )
+    parser.add_argument("--version", action=ShowVersion, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for module in (asking, view, maps, training, doctor):
+        module.add_commands(commands)
+    return parser
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -29,7 +57,8 @@ def main(argv: list[str] | None = None) -> int:
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     _set_up_output(args)
     try:
-        return _run(args)
+        Settings.of(chosen_settings(args))  # a wrong value is named before any slow import
+        return args.run(args) or SUCCESS
     except KeyboardInterrupt:
         _leave()
     except BrokenPipeError:  # as after `| head`; flushing at exit would fail once more
@@ -39,75 +68,6 @@ def main(argv: list[str] | None = None) -> int:
     except Exception as error:
         logger.exception("ground3d: unexpected error: %r. Run again with --debug to see where.", error)
     return ERROR
-
-
-def _run(args: argparse.Namespace) -> int:
-    settings = Settings.of(chosen_settings(args))
-    if args.command == "fetch":
-        from ground3d_ros.engine import fetch
-
-        fetch(settings)
-        print(f"The {settings.backend} backend is ready to run with no network.")
-        return SUCCESS
-    if args.command == "view":
-        from ground3d_ros.cli.view import serve
-
-        serve(args)
-    typed = args.command == "chat" and sys.stdin.isatty()
-    statuses = _converse(args, args.questions if args.command == "ask" else _input_lines(typed))
-    if typed:  # the person has read each answer and moved on
-        return SUCCESS
-    return ERROR if statuses & ERROR_STATUSES else NOT_SAFE if statuses - {Status.OK} else SUCCESS
-
-
-def _converse(args: argparse.Namespace, questions: Iterable[str]) -> set[Status]:
-    # These take seconds to import, which --help and a mistyped option should not wait for.
-    from PIL import Image
-
-    from ground3d_ros.cli.scenes import open_scene
-    from ground3d_ros.viewing.pictures import draw_answer
-
-    if args.picture and not args.source:
-        raise Ground3dError("--picture needs a recording. The nodes publish theirs on ground3d/answer_image.")
-    statuses = set()
-    with open_scene(args) as scene:
-        for question in questions:
-            answer = scene.ask(question, grasps=args.grasps, goals=args.goals)
-            statuses.add(answer.status)
-            if not args.json and args.command == "ask" and len(args.questions) > 1:
-                print(f"> {question}")
-            print(as_json(question, answer) if args.json else as_text(answer), flush=True)
-            if args.picture:
-                Image.fromarray(draw_answer(scene.snapshot, answer, question)).save(args.picture)
-    return statuses
-
-
-def _input_lines(typed: bool) -> Iterator[str]:
-    if isinstance(sys.stdin, io.TextIOWrapper):
-        sys.stdin.reconfigure(encoding=sys.stdin.encoding if typed else "utf-8-sig", errors="replace")
-    if typed:
-        print("Ask a question. Ctrl-D or `quit` leaves.", file=sys.stderr)
-    for line in map(str.strip, _typed_lines() if typed else sys.stdin):
-        if line.lower() in ("quit", "exit"):
-            return
-        if line:
-            yield line
-
-
-def _typed_lines() -> Iterator[str]:
-    with suppress(ImportError):
-        import readline  # noqa: F401  (gives `input` its editing keys and history)
-    while True:
-        # The line editor must see Ctrl-C itself, to put the terminal back as it was.
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        try:
-            line = input("> " if sys.stdout.isatty() else "")
-        except EOFError:
-            print(file=sys.stderr)
-            return
-        finally:
-            signal.signal(signal.SIGINT, _leave)
-        yield line
 
 
 def _leave(*_: object) -> NoReturn:

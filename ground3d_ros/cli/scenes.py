@@ -2,12 +2,11 @@
 
 import argparse
 import logging
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ground3d_ros.cli.options import chosen_settings
+from ground3d_ros.cli.options import checked_namespace, chosen_settings
 from ground3d_ros.types import Ground3dError
 
 logger = logging.getLogger(__name__)
@@ -31,8 +30,6 @@ def open_scene(args: argparse.Namespace) -> Iterator[Any]:
         raise Ground3dError(
             f"Name a recording, or source ROS 2 and this package to ask running nodes ({error})."
         ) from error
-    if not re.fullmatch(r"/?([A-Za-z_]\w*(/[A-Za-z_]\w*)*)?", args.namespace or "", re.ASCII):
-        raise Ground3dError(f"{args.namespace!r} is no ROS namespace; one looks like /robot1.")
-    with SceneClient(args.namespace or "") as client:
+    with SceneClient(checked_namespace(args)) as client:
         logger.info("Asking the running nodes.")
         yield LiveScene(client)

@@ -6,15 +6,32 @@ import signal
 import socket
 from functools import partial
 from ipaddress import ip_address
-from typing import NoReturn
+from typing import Any, NoReturn
 
+from ground3d_ros.cli import options
 from ground3d_ros.cli.scenes import open_scene
 from ground3d_ros.types import Ground3dError
 
 logger = logging.getLogger(__name__)
 
 
-def serve(args: argparse.Namespace) -> NoReturn:
+def add_commands(commands: Any) -> None:
+    summary = "Serve a page with the map, a question box and the answer in 3D."
+    command = options.add_command(commands, "view", "[SOURCE]", summary)
+    options.add_source_or_namespace(command)
+    command.add_argument("--host", default="127.0.0.1", help="the address to listen on. Default: this machine alone")
+    command.add_argument("--port", default=8080, type=_port, help="or the next that is free. Default: 8080")
+    options.add_targets(command)
+    command.set_defaults(run=_serve)
+
+
+def _port(text: str) -> int:
+    if not (text.isdecimal() and int(text) < 65536):
+        raise argparse.ArgumentTypeError(f"{text} is no port from 0 to 65535")
+    return int(text)
+
+
+def _serve(args: argparse.Namespace) -> NoReturn:
     try:
         from ground3d_ros.viewing.page import Page
     except ImportError as error:

@@ -4,7 +4,8 @@ from dataclasses import fields
 import numpy as np
 import pytest
 
-from ground3d_ros.cli.options import NODE_ONLY, build_parser, chosen_settings
+from ground3d_ros.cli.main import build_parser
+from ground3d_ros.cli.options import NODE_ONLY, chosen_settings
 from ground3d_ros.cli.output import as_json, as_text
 from ground3d_ros.settings import Settings
 from ground3d_ros.types import Answer, Box, GroundedObject, Measurement, Quantity, Status

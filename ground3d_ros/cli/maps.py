@@ -1,0 +1,7 @@
+"""`ground3d map`."""
+
+from typing import Any
+
+
+def add_commands(commands: Any) -> None:
+    pass

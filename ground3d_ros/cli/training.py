@@ -1,0 +1,7 @@
+"""`ground3d dataset`, `train` and `eval`."""
+
+from typing import Any
+
+
+def add_commands(commands: Any) -> None:
+    pass
