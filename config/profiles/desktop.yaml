@@ -1,5 +1,5 @@
 # A desktop with a CUDA card.
-voxel_budget_mb: 2000
+memory_budget_mb: 4000
 max_keyframes: 128
 change_period_s: 0.25
 map_period_s: 1.0

@@ -1,5 +1,5 @@
 # A Jetson Orin, whose GPU shares 8 GB or more with everything else.
-voxel_budget_mb: 250
+memory_budget_mb: 500
 max_keyframes: 32
 change_period_s: 1.0
 map_period_s: 5.0

@@ -90,6 +90,12 @@ def keep_only(blocks: Blocks, keep: Array) -> None:
                 blocks.distance[used, voxel] = 0
                 blocks.shade[used, voxel] = 0
     blocks.used[0] = used
+    index(blocks)
+
+
+@kernel
+def index(blocks: Blocks) -> None:
+    """Fill the table anew from the keys."""
     blocks.table[:] = ABSENT
-    for slot in range(used):
+    for slot in range(blocks.used[0]):
         blocks.table[probe(blocks.table, blocks.keys, blocks.keys[slot])] = slot

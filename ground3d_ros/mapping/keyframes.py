@@ -4,19 +4,21 @@ Frames are counted and never timed, so that a stream gives the same keyframes at
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 from PIL import Image
 from scipy import ndimage
 
 from ground3d_ros.geometry.voxels import cell_keys
+from ground3d_ros.mapping.samples import Samples
 from ground3d_ros.mapping.sighting import SEEN, SEEN_THROUGH, SEEN_WELL, is_pose_error, sight
+from ground3d_ros.mapping.state import Stored, keyframe_arrays, stored_keyframes
 from ground3d_ros.sensors.cameras import Lens, resample
 from ground3d_ros.sensors.frame import Frame
 from ground3d_ros.types import Array
 
-SAMPLES = 4800  # points of a frame that are compared
 MAX_PIXELS = 1280 * 800
 NEW_SURFACE = 0.2  # share of the view that no keyframe shows
 NEW_SURFACE_AT_REST = 0.04  # a camera that stops is about to be asked what it faces
@@ -30,20 +32,11 @@ NEEDED_SHARE = 0.005  # of a keyframe that no other shows
 BLANK_MARGIN_M = 0.08  # the foot of a thing lies too near its support to be seen through
 
 
-@dataclass(eq=False)
-class _View:
-    frame: Frame
-    valid: Array  # (rows, columns) bool: the sampled pixels with depth
-    points: Array
-    gone_for: Array  # looks in a row that saw through each point
-
-    @classmethod
-    def of(cls, frame: Frame) -> "_View":
-        step = max(round(np.sqrt(frame.depth_m.size / SAMPLES)), 1)
-        valid = frame.depth_m[step // 2 :: step, step // 2 :: step] > 0
-        v, u = np.nonzero(valid)
-        points = frame.points_in_map(u * step + step // 2, v * step + step // 2)
-        return cls(frame, valid, points, np.zeros(len(points), np.int16))
+class _View(Samples):
+    @cached_property
+    def gone_for(self) -> Array:
+        """Looks in a row that saw through each point."""
+        return np.zeros(len(self.points), np.int16)
 
     def patches(self, marked: Array) -> list[Array]:
         """The groups of marked points, as flags, in which enough touch for them to be a thing and not noise."""
@@ -56,10 +49,10 @@ class _View:
 
 
 class Keyframes:
-    def __init__(self, limit: int, reach_m: float) -> None:
+    def __init__(self, limit: int, budget_bytes: int, reach_m: float) -> None:
         """Changes farther off than `reach_m` are taken for noise."""
         self.evicted = 0
-        self._limit, self._reach_m = limit, reach_m
+        self._limit, self._budget_bytes, self._reach_m = limit, budget_bytes, reach_m
         self._views: dict[int, _View] = {}
         self._last_id = self._frames = self._frames_at_rest = 0
         self._rest_pose = np.zeros((4, 4))
@@ -69,12 +62,27 @@ class Keyframes:
     def frames(self) -> dict[int, Frame]:
         return {number: view.frame for number, view in self._views.items()}
 
-    def consider(self, frame: Frame) -> None:
-        depth_m, pose = (
-            np.require(frame.depth_m, np.float32, ["C", "W"]),
-            np.array(frame.map_from_camera, float, order="C"),
+    @property
+    def samples(self) -> list[Samples]:
+        return list(self._views.values())
+
+    @property
+    def size_bytes(self) -> int:
+        return sum(view.frame.color.nbytes + view.frame.depth_m.nbytes for view in self._views.values())
+
+    def arrays(self) -> dict[str, Array]:
+        counts = {"evicted_keyframes": self.evicted, "last_keyframe_id": self._last_id}
+        return {name: np.array(count, np.int64) for name, count in counts.items()} | keyframe_arrays(self.frames)
+
+    def restore(self, stored: Stored) -> None:
+        self._views = {number: _View.of(frame) for number, frame in stored_keyframes(stored).items()}
+        self.evicted, self._last_id = (
+            stored.value(name, np.int64) for name in ("evicted_keyframes", "last_keyframe_id")
         )
-        view = _View.of(replace(frame, depth_m=depth_m, map_from_camera=pose))
+        self._keep_limits()
+
+    def consider(self, frame: Frame) -> None:
+        view = _View.of(frame)
         self._frames += 1
         verdicts = _best_verdicts(view.points, view.frame, self._views.values())
         wanted = self._shows_more(view, verdicts)
@@ -89,7 +97,10 @@ class Keyframes:
             self._add(_own_copy(view.frame))
         for number, gone in outdated.items():
             self._retire(number, gone, view.frame)
-        while len(self._views) > self._limit:
+        self._keep_limits()
+
+    def _keep_limits(self) -> None:
+        while len(self._views) > 1 and (len(self._views) > self._limit or self.size_bytes > self._budget_bytes):
             self._evict()
 
     def _add(self, frame: Frame) -> None:

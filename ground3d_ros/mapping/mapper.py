@@ -2,17 +2,22 @@
 
 import secrets
 import threading
+from collections.abc import Mapping
 
 import numpy as np
 
+from ground3d_ros.mapping.agreement import agreement
 from ground3d_ros.mapping.blocks import REACH, SIDE
+from ground3d_ros.mapping.budget import FEATURE_BYTES_PER_KEYFRAME, budget_of
 from ground3d_ros.mapping.changes import MapChange
 from ground3d_ros.mapping.keyframes import Keyframes
+from ground3d_ros.mapping.samples import Samples
 from ground3d_ros.mapping.snapshot import Snapshot
+from ground3d_ros.mapping.state import LARGEST, Stored, require
 from ground3d_ros.mapping.surface import Surface
 from ground3d_ros.mapping.volume import Volume
-from ground3d_ros.sensors.fixed_camera import FixedCamera
-from ground3d_ros.sensors.frame import Frame, Pinhole
+from ground3d_ros.sensors.fixed_camera import FixedCamera, is_same_view
+from ground3d_ros.sensors.frame import Frame, Pinhole, is_rigid
 from ground3d_ros.settings import Settings
 from ground3d_ros.types import Array, Ground3dError
 
@@ -38,12 +43,30 @@ class Mapper:
             self.revision = 0
             self.problem = ""  # why the last frame was refused
             self._volume = Volume(self._settings)
-            self._keyframes = Keyframes(self._settings.max_keyframes, self._settings.max_depth_m)
+            self._keyframes = self._new_keyframes()
             self._keyframe_revisions: dict[int, int] = {}
             self._surface = Surface()
             self._history: list[tuple[int, Array]] = [(0, self._surface.keys)]  # revision, blocks changed up to it
             self._map_from_viewer, self._stamp_s = np.eye(4), 0.0
             self._up_is_estimated = False
+
+    def _new_keyframes(self) -> Keyframes:
+        budget = budget_of(self._settings)
+        limit = min(self._settings.max_keyframes, budget.feature_bytes // FEATURE_BYTES_PER_KEYFRAME)
+        return Keyframes(limit, budget.keyframe_bytes, self._settings.max_depth_m)
+
+    @property
+    def voxel_bytes(self) -> int:
+        return self._volume.size_bytes
+
+    @property
+    def keyframe_bytes(self) -> int:
+        with self._lock:
+            return self._keyframes.size_bytes
+
+    @property
+    def evicted_keyframes(self) -> int:
+        return self._keyframes.evicted
 
     @property
     def evicted_blocks(self) -> int:
@@ -121,6 +144,52 @@ class Mapper:
             evicted_keyframes=now.evicted_keyframes,
         )
 
+    def state(self) -> dict[str, Array]:
+        """The whole map as the arrays that `mapping.state` lists. Keyframes' images are shared, not copied."""
+        with self._lock:
+            return {
+                "voxel_size_m": np.array(self._settings.voxel_size_m),
+                "revision": np.array(self.revision, np.int64),
+                "stamp_s": np.array(self._stamp_s, float),
+                "up_is_estimated": np.array(self._up_is_estimated),
+                "map_from_viewer": self._map_from_viewer.copy(),
+                **self._volume.arrays(),
+                **self._keyframes.arrays(),
+            }
+
+    def restore(self, arrays: Mapping[str, Array]) -> None:
+        """Become the map of an earlier `state`, in a new epoch. After a `Ground3dError` nothing has changed."""
+        stored = Stored(arrays)
+        if (voxel_size_m := stored.value("voxel_size_m", np.float64)) != self._settings.voxel_size_m:
+            raise Ground3dError(f"The saved map needs a voxel_size_m of {voxel_size_m:g}.")
+        revision, stamp_s = stored.value("revision", np.int64), stored.value("stamp_s", np.float64, (-LARGEST, LARGEST))
+        up_is_estimated = stored.value("up_is_estimated", np.bool_)
+        viewer = stored.array("map_from_viewer", np.float64, (4, 4)).copy()
+        require(is_rigid(viewer), "map_from_viewer is no pose")
+        volume, keyframes = Volume(self._settings), self._new_keyframes()
+        volume.restore(stored)
+        keyframes.restore(stored)
+        require(revision or not (keyframes.frames or len(arrays["block_seen_s"])), "revision is 0")
+        with self._lock:
+            self.reset()
+            self.revision, self._volume, self._keyframes = revision, volume, keyframes
+            self._keyframe_revisions = dict.fromkeys(keyframes.frames, revision)
+            self._map_from_viewer, self._stamp_s, self._up_is_estimated = viewer, stamp_s, up_is_estimated
+            if self._settings.fixed_camera and keyframes.frames:
+                self.fixed_camera.expect(keyframes.samples[-1].frame)
+
+    def agreement(self, frame: Frame) -> float | None:
+        """From 0 to 1; `AGREES` or more means the same origin. None if what both show cannot tell. Fuses nothing."""
+        with self._lock:
+            keyframes = self._keyframes.samples
+        try:
+            self._check(frame)
+        except Ground3dError:
+            return None
+        if self._settings.fixed_camera and keyframes:
+            return float(is_same_view(frame, keyframes[-1].frame))
+        return agreement(Samples.of(frame), keyframes)
+
     def _check(self, frame: Frame) -> None:
         shape = (frame.camera.height, frame.camera.width)
         if frame.depth_m.shape != shape or frame.color.shape != (*shape, 3):
@@ -128,6 +197,8 @@ class Mapper:
         limit_m = REACH * SIDE * self._settings.voxel_size_m / 2
         if not np.abs(frame.map_from_camera).max() < limit_m:
             raise Ground3dError(f"The camera's pose is not within {limit_m:.0f} m of the map's origin.")
+        if not is_rigid(frame.map_from_camera):
+            raise Ground3dError("The camera's pose is not a turn and a shift.")
         if not frame.depth_m[::4, ::4].any() and frame.open_space is None:
             raise Ground3dError("The depth image is empty. Is the camera covered, or too near to what it faces?")
 
@@ -154,8 +225,10 @@ def viewer_of(frame: Frame) -> Array:
 
 def warm_up() -> None:
     """Compile the kernels, or load them from the cache, so that the first real frame does not wait."""
-    mapper = Mapper(Settings(voxel_budget_mb=8))
+    mapper = Mapper(Settings(memory_budget_mb=20))
     camera = Pinhole(64.0, 64.0, 31.5, 31.5, 64, 64)
+    frame = Frame(np.zeros((64, 64, 3), np.uint8), np.ones((64, 64), np.float32), camera, np.eye(4), 0.0)
     for _ in range(2):
-        mapper.integrate(Frame(np.zeros((64, 64, 3), np.uint8), np.ones((64, 64), np.float32), camera, np.eye(4), 0.0))
+        mapper.integrate(frame)
+    mapper.agreement(frame)
     mapper.snapshot()

@@ -28,9 +28,8 @@ def sight(frame: Frame, points: Array, measured_by: Frame, verdicts: Array | Non
     """Raise each point's verdict to what `frame` makes of it. SEEN_WELL is about as well as `measured_by` saw it."""
     verdicts = np.zeros(len(points), np.uint8) if verdicts is None else verdicts
     camera = frame.camera
-    lens = np.array([camera.fx, camera.fy, camera.cx, camera.cy], float)
     eye, sharpness = measured_by.map_from_camera[:3, 3].copy(), camera.fx / measured_by.camera.fx
-    _sight(points, frame.depth_m, lens, frame.map_from_camera, eye, sharpness, verdicts)
+    _sight(points, frame.depth_m, camera.values, frame.map_from_camera, eye, sharpness, verdicts)
     return verdicts
 
 

@@ -3,21 +3,24 @@
 import numpy as np
 
 from ground3d_ros.mapping import extraction, fusion
-from ground3d_ros.mapping.blocks import SIDE, VOXELS, keep_only, make_blocks
+from ground3d_ros.mapping.blocks import AXIS_BITS, FREE, REACH, SIDE, VOXELS, index, keep_only, make_blocks
+from ground3d_ros.mapping.budget import budget_of
+from ground3d_ros.mapping.state import Stored, require
 from ground3d_ros.mapping.surface import Surface
 from ground3d_ros.sensors.frame import Frame
 from ground3d_ros.settings import Settings
-from ground3d_ros.types import Array
+from ground3d_ros.types import Array, Ground3dError
 
 BYTES_PER_BLOCK = 8 * VOXELS
 DEPTH_NOISE_PER_M = 0.006  # times the square of the range: what noise and pose error stay under
 VOXEL_INDICES = np.indices((SIDE,) * 3).reshape(3, -1).astype(float)
+KEY_SHIFTS = np.array([2 * AXIS_BITS, AXIS_BITS, 0])
 
 
 class Volume:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._blocks = make_blocks(settings.voxel_budget_mb * 2**20 // BYTES_PER_BLOCK)
+        self._blocks = make_blocks(budget_of(settings).voxel_bytes // BYTES_PER_BLOCK)
         self._frames = 0
         self._freed_keys = np.empty(0, np.int64)
         self._depth: Array = np.empty((0, 0), np.float32)
@@ -25,11 +28,15 @@ class Volume:
         self._found = _point_arrays(64 * VOXELS)
         self.evicted_blocks = 0
 
+    @property
+    def size_bytes(self) -> int:
+        return int(self._blocks.used[0]) * BYTES_PER_BLOCK
+
     def integrate(self, frame: Frame) -> None:
         per_m, camera = 1 / self._settings.voxel_size_m, frame.camera
         self._frames += 1
         self._pack(frame, per_m)
-        lens = np.array([camera.fx, camera.fy, camera.cx, camera.cy], float)
+        lens = camera.values
         pose = frame.map_from_camera[:3] * [1, 1, 1, per_m]
         reach = self._settings.max_depth_m * per_m
         # At the end of the range, sampled pixels lie half a block apart.
@@ -58,6 +65,34 @@ class Volume:
             if done == len(keys):
                 return Surface(keys, sizes, seen_s, *(array[:count] for array in self._found))
             self._found = tuple(np.concatenate([array, array]) for array in self._found)
+
+    def arrays(self) -> dict[str, Array]:
+        blocks, used = self._blocks, self._blocks.used[0]
+        order = np.argsort(blocks.last_seen[:used], kind="stable")  # which is the order of eviction
+        return {
+            "evicted_blocks": np.array(self.evicted_blocks, np.int64),
+            "block_coordinates": ((blocks.keys[order, None] >> KEY_SHIFTS) % (2 * REACH) - REACH).astype(np.int32),
+            "block_seen_s": blocks.seen_s[order],
+            "block_distance": blocks.distance[order],
+            "block_shade": blocks.shade[order],
+        }
+
+    def restore(self, stored: Stored) -> None:
+        """Fill a new volume."""
+        coordinates = stored.array("block_coordinates", np.int32, (None, 3), (1 - REACH, REACH - 2))
+        blocks, count = self._blocks, len(coordinates)
+        if count > len(blocks.keys):
+            needed_mb = self._settings.memory_budget_mb * count // len(blocks.keys) + 1
+            raise Ground3dError(f"The saved map needs a memory_budget_mb of {needed_mb} or more.")
+        blocks.keys[:count] = ((coordinates.astype(np.int64) + REACH) << KEY_SHIFTS).sum(axis=1)
+        require(len(np.unique(blocks.keys[:count])) == count, "block_coordinates repeat")
+        blocks.seen_s[:count] = stored.array("block_seen_s", np.float64, (count,))
+        blocks.distance[:count] = stored.array("block_distance", np.float32, (count, VOXELS), (-1.001, 1.001))
+        blocks.shade[:count] = stored.array("block_shade", np.uint32, (count, VOXELS))
+        blocks.occupied[:count] = ((blocks.shade[:count] >= 1 << 24) & (blocks.distance[:count] < FREE)).any(axis=1)
+        blocks.last_seen[:count], blocks.changed[:count], blocks.used[0] = np.arange(-count, 0), True, count
+        index(blocks)
+        self.evicted_blocks, self._frames = (stored.value(name, np.int64) for name in ("evicted_blocks", "revision"))
 
     def _pack(self, frame: Frame, per_m: float) -> None:
         depth_m = frame.free_depth_m()

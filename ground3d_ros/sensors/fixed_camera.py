@@ -23,6 +23,10 @@ def levelled(frame: Frame) -> Frame:
     return replace(frame, map_from_camera=pose, map_from_base=None, up_is_estimated=True)
 
 
+def is_same_view(one: Frame, other: Frame) -> bool:
+    return _Glimpse(one).matches(_Glimpse(other))
+
+
 class FixedCamera:
     def __init__(self) -> None:
         self.moves = 0  # times that it has come to rest in a new place
@@ -30,6 +34,10 @@ class FixedCamera:
         self._home: tuple[_Glimpse, Array] | None = None
         self._stop: _Glimpse | None = None
         self._frames_at_stop = 0
+
+    def expect(self, keyframe: Frame) -> None:
+        """Go on from a saved map's view and pose."""
+        self._home = _Glimpse(keyframe), keyframe.map_from_camera
 
     def place(self, frame: Frame) -> Frame:
         """The frame with its pose. Raises while the camera is away from where it was levelled and not at rest."""

@@ -18,6 +18,11 @@ class Pinhole:
     width: int
     height: int
 
+    @property
+    def values(self) -> Array:
+        """fx, fy, cx, cy, as the kernels take them."""
+        return np.array([self.fx, self.fy, self.cx, self.cy], float)
+
     def back_project(self, u: Array, v: Array, depth_m: Array) -> Array:
         return np.stack([(u - self.cx) / self.fx * depth_m, (v - self.cy) / self.fy * depth_m, depth_m], axis=-1)
 
@@ -54,3 +59,10 @@ class Frame:
         x, y, z = ((points_in_map - self.map_from_camera[:3, 3]) @ self.map_from_camera[:3, :3]).T
         ahead = np.maximum(z, 1e-6)
         return x / ahead * self.camera.fx + self.camera.cx, y / ahead * self.camera.fy + self.camera.cy, z
+
+
+def is_rigid(pose: Array) -> bool:
+    """Whether a 4x4 matrix is a turn and a shift, to the few digits that files give."""
+    turn = pose[:3, :3]
+    is_proper = np.isfinite(pose).all() and np.abs(pose[3] - [0, 0, 0, 1]).max() < 1e-3 and np.abs(turn).max() < 2
+    return bool(is_proper and np.abs(turn @ turn.T - np.eye(3)).max() < 0.05 and np.linalg.det(turn) > 0)

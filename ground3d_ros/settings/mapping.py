@@ -10,7 +10,9 @@ class MappingSettings:
     voxel_size_m: float = setting(0.01, "Side of a voxel of the fused surface.", between=(0.002, 0.1))
     min_depth_m: float = setting(0.1, "Nearer depth is not fused.", between=(0.0, 10.0))
     max_depth_m: float = setting(5.0, "Farther depth is not fused, but still clears the map.", between=(0.1, 50.0))
-    voxel_budget_mb: int = setting(400, "Memory for voxels. The longest unseen go first.", between=(8, 65536))
+    memory_budget_mb: int = setting(
+        640, "Memory for voxels (40%), keyframes (20%), their features (37%) and dialogues (3%).", between=(20, 262144)
+    )
     max_keyframes: int = setting(64, "The most keyframes to keep. The least needed go first.", between=(1, 4096))
     fixed_camera: bool = setting(False, "The camera never moves: no pose is needed, and up comes from a plane in view.")
     base_frame: str = setting("base_link", "Left and right are as seen from this TF frame, else from the camera.")

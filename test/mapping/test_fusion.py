@@ -112,7 +112,7 @@ def test_each_point_knows_when_it_was_last_seen(room):
 
 def test_the_budget_holds_by_evicting_the_longest_unseen(room):
     frames = [room.frame(pose=pose, stamp_s=float(index)) for index, pose in enumerate(room.orbit(4))]
-    mapper = fused(frames, voxel_budget_mb=12)
+    mapper = fused(frames, memory_budget_mb=30)
     snapshot, unbounded = mapper.snapshot(), fused(frames).snapshot()
     assert mapper.evicted_blocks > 0
     assert len(mapper.changes_since(0).block_keys) * 4096 <= 12 * 2**20
@@ -121,12 +121,12 @@ def test_the_budget_holds_by_evicting_the_longest_unseen(room):
     assert np.mean(cKDTree(snapshot.points).query(newest)[0] < 0.012) > 0.99
 
 
-@pytest.mark.parametrize("budget_mb", [8, 400])
+@pytest.mark.parametrize("budget_mb", [20, 640])
 def test_a_replica_equals_the_map_whenever_it_looks(room, budget_mb):
     rng = np.random.default_rng(1)
     frames = [room.frame(pose=pose, stamp_s=float(n), noise=rng) for n, pose in enumerate(room.orbit(5))]
     frames += [room.frame([], stamp_s=9.0)] * 9
-    mapper, replica = Mapper(Settings(voxel_budget_mb=budget_mb)), Replica()
+    mapper, replica = Mapper(Settings(memory_budget_mb=budget_mb)), Replica()
     for frame in frames:
         mapper.integrate(frame)
         if rng.random() < 0.5:
@@ -135,7 +135,7 @@ def test_a_replica_equals_the_map_whenever_it_looks(room, budget_mb):
             assert replica.apply(mapper.changes_since(replica.revision))
             assert_same(replica.snapshot(), mapper.snapshot())
     assert replica.revision > 5
-    assert_same(mapper.snapshot(), fused(frames, voxel_budget_mb=budget_mb).snapshot())
+    assert_same(mapper.snapshot(), fused(frames, memory_budget_mb=budget_mb).snapshot())
 
 
 def test_only_changes_travel_and_gaps_are_noticed(room):

@@ -9,8 +9,8 @@ from ground3d_ros.sensors.recordings import read_frames
 from ground3d_ros.settings import Settings
 
 
-def after(frames, keyframes=None, limit=64):
-    keyframes = keyframes or Keyframes(limit, reach_m=5.0)
+def after(frames, keyframes=None, limit=64, budget_bytes=2**30):
+    keyframes = keyframes or Keyframes(limit, budget_bytes, reach_m=5.0)
     for frame in frames:
         keyframes.consider(frame)
     return keyframes
