@@ -106,6 +106,9 @@ def test_the_kitchen_still_has_two_mugs_after_a_second_lap(data):
     scene = scene_of([*lap, *(replace(frame, stamp_s=frame.stamp_s + lap[-1].stamp_s + 1) for frame in lap)])
     answer = scene.ask("Where is the mug?")
     assert (answer.status, len(answer.objects)) == (Status.AMBIGUOUS, 2)
+    # One view's mask takes in a strip of the table, and others the cupboards behind a chair's slats.
+    assert max(mug.box.size.max() for mug in answer.objects) < 0.125
+    assert max(chair.box.size[0] for chair in scene.ask("Where are the chairs?").objects) < 0.6
     assert scene.ask("How many mugs are there?").measurements[0].value == 2
     answer = scene.ask("How tall is the table?")
     assert (answer.status, answer.measurements[0].value) == (Status.OK, pytest.approx(0.73, abs=0.03))

@@ -13,15 +13,14 @@ from ground3d_ros.backends.open_vocab.images import look
 from ground3d_ros.backends.open_vocab.sightings import FAINTEST, Sighting
 from ground3d_ros.backends.open_vocab.view import Region
 from ground3d_ros.backends.open_vocab.vocabulary import nearest_entry
+from ground3d_ros.backends.open_vocab.voting import SLACK_PIXELS, agreed_points
 from ground3d_ros.backends.protocol import Candidate
-from ground3d_ros.geometry.boxes import in_bounds
 from ground3d_ros.geometry.voxels import share_near, thinned
 from ground3d_ros.mapping.snapshot import Snapshot
 from ground3d_ros.sensors.frame import Frame
 from ground3d_ros.types import Array
 
 SAMPLE = 200
-SMALL_VOXELS = 25  # under this size, one keyframe's pixels are finer than the fused surface
 
 
 class Found(NamedTuple):
@@ -97,7 +96,7 @@ def merge(
         for group in sorted(comparison.groups(), key=lambda group: -comparison.evidence(group)):
             evidence, members = comparison.evidence(group), [placed[index] for index in group]
             if evidence > least_evidence:
-                outline = Outline(_candidate(members, evidence, *_points(members, snapshot)))
+                outline = Outline(_candidate(members, evidence, *agreed_points(members, snapshot)))
                 if not any(outline.repeats(better) for better in outlines):
                     outlines.append(outline)
                     found.append(Found(outline.candidate, members[0].region))
@@ -125,29 +124,6 @@ def _candidate(members: Sequence[Sighting], evidence: float, points: Array, colo
     return Candidate(label, confidence, points, colors, last_seen_s, stands, fringe, frames)
 
 
-def _points(members: Sequence[Sighting], snapshot: Snapshot) -> tuple[Array, Array]:
-    """The fused surface that the views vote for, or the best single view of what is too small or far for it."""
-    good = [member for member in members if member.evidence > members[0].evidence - 1]
-    best = max(good, key=lambda member: len(member.points))
-    if len(members) == 1 or np.ptp(best.points, axis=0).max() < SMALL_VOXELS * snapshot.voxel_size_m:
-        return best.region.lifted
-    seen = np.concatenate([thinned(member.points, 3000) for member in members])
-    reach_m = 3 * snapshot.voxel_size_m
-    low, high = seen.min(axis=0) - reach_m, seen.max(axis=0) + reach_m
-    index = in_bounds(snapshot.points, low, high)
-    points, for_it, votes = snapshot.points[index], np.zeros(len(index)), np.zeros(len(index))
-    for member in members:
-        rows, columns, shown, _ = look(member.region.frame, points)
-        votes += expit(member.evidence) * shown
-        for_it += expit(member.evidence) * (shown & member.region.mask[rows, columns])
-    index = index[for_it > 0.5 * votes]
-    # The masks hold what lifting has cleaned away, such as the floor at its feet.
-    index = index[np.isfinite(cKDTree(seen).query(snapshot.points[index], distance_upper_bound=reach_m)[0])]
-    if len(index) < 50 or share_near(best.points, cKDTree(thinned(snapshot.points[index], 5000)), 2 * reach_m) < 0.5:
-        return best.region.lifted
-    return snapshot.points[index], snapshot.colors[index]
-
-
 def _falls_in(candidate: Candidate, sighting: Sighting) -> bool:
     """Whether a sighting without depth is this candidate, seen from farther away."""
     rows, columns, _, inside = sighting.region.frame.pixels_of(thinned(candidate.points, SAMPLE))
@@ -155,5 +131,4 @@ def _falls_in(candidate: Candidate, sighting: Sighting) -> bool:
 
 
 def _widened(sighting: Sighting) -> Array:
-    """Poses and the registration of colour to depth are off by a few pixels."""
-    return np.asarray(ndimage.maximum_filter(sighting.region.mask, 5))
+    return np.asarray(ndimage.maximum_filter(sighting.region.mask, 2 * SLACK_PIXELS + 1))
