@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from ground3d_ros.answers import wording
-from ground3d_ros.answers.intents import TOO_CLOSE
+from ground3d_ros.answers.replies.common import TOO_CLOSE
 from ground3d_ros.answers.surroundings import Surroundings
 from ground3d_ros.language.plan import Intent, Plan
 from ground3d_ros.planning.closeup import Closeup, find_again, pixels_on

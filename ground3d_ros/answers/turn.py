@@ -9,8 +9,8 @@ from ground3d_ros.answers import wording
 from ground3d_ros.answers.dialogue import Dialogue
 from ground3d_ros.answers.finding import Finder
 from ground3d_ros.answers.follow_ups import asked_again, continued
-from ground3d_ros.answers.intents import Reply, reply
 from ground3d_ros.answers.picks import pin_picks
+from ground3d_ros.answers.replies import Reply, reply
 from ground3d_ros.answers.selecting import NoAnswerError, Selector, likely
 from ground3d_ros.answers.things import POSSIBLE, Thing
 from ground3d_ros.backends.protocol import Grounding

@@ -102,11 +102,22 @@ def clause(constraint: Constraint) -> str:
     return f"{'not ' * constraint.negated}{RELATIONS[constraint.relation]} {anchors}"
 
 
-def statement(constraint: Constraint) -> str:
-    """Such as "is on the table", or "has no handle"."""
+def is_(subject: str) -> str:
+    """Such as "mug is", or "scissors are"."""
+    return f"{subject} {'are' if _is_plural(subject) else 'is'}"
+
+
+def statement(subject: str, constraint: Constraint) -> str:
+    """Such as "mug is on the table", or "mug has no handle"."""
     if constraint.relation is Relation.HOLDING:
-        return f"has {'no' if constraint.negated else 'the'} {joined(map(described, constraint.anchors))}"
-    return f"is {clause(constraint)}"
+        verb = f"{'have' if _is_plural(subject) else 'has'} {'no' if constraint.negated else 'the'}"
+        return f"{subject} {verb} {joined(map(described, constraint.anchors))}"
+    return f"{is_(subject)} {clause(constraint)}"
+
+
+def _is_plural(subject: str) -> bool:
+    noun = subject.partition(" of ")[0]
+    return noun.endswith("s") and not noun.endswith(("ss", "us", "is", "as", "os", "lens"))
 
 
 def _takes_s(target: Target) -> bool:

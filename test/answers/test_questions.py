@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from ground3d_ros import Quantity, Status
+from ground3d_ros.answers import wording
 
 
 @pytest.mark.parametrize(
@@ -135,3 +136,8 @@ def test_a_caller_that_writes_to_an_answer_spoils_no_later_one(ask):
     center = before.box.center.copy()
     before.points[:] = 0
     assert ask("Where is the floor?").objects[0].box.center == pytest.approx(center)
+
+
+@pytest.mark.parametrize("said", ["mug is", "scissors are", "glass is", "cactus is", "bag of chips is", "blinds are"])
+def test_the_verb_agrees_with_the_name(said):
+    assert wording.is_(said.rpartition(" ")[0]) == said
