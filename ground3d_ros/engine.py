@@ -5,16 +5,18 @@ import math
 import threading
 from dataclasses import replace
 
-from ground3d_ros.answers.dialogue import Dialogues
+from ground3d_ros.answers.dialogue import Dialogue, Dialogues
 from ground3d_ros.answers.finding import Finder
 from ground3d_ros.answers.identities import Identities
 from ground3d_ros.answers.surroundings import Surroundings
 from ground3d_ros.answers.targets import LiveRobot, Targets
 from ground3d_ros.answers.turn import Turn
 from ground3d_ros.backends import create_backend, fetch_backend
-from ground3d_ros.backends.protocol import Backend, Query
+from ground3d_ros.backends.protocol import Backend, Query, Remembering
 from ground3d_ros.language import parser
-from ground3d_ros.language.plan import NotUnderstoodError
+from ground3d_ros.language.plan import Intent, NotUnderstoodError, Plan
+from ground3d_ros.mapping.budget import budget_of
+from ground3d_ros.mapping.changes import Trust
 from ground3d_ros.mapping.snapshot import Snapshot
 from ground3d_ros.settings import Settings
 from ground3d_ros.types import Answer, Ground3dError, Request, Status
@@ -23,6 +25,8 @@ logger = logging.getLogger(__name__)
 
 MAX_QUESTION_CHARS = 500
 MAX_CONVERSATION_ID_CHARS = 200
+CONVERSATIONS_SHARE = 0.1  # of the memory for dialogues; the things that they speak of take the rest
+UNCONFIRMED = "The map was restored, and the camera's depth has yet to agree with it, so its origin may be another."
 
 
 def fetch(settings: Settings) -> None:
@@ -37,11 +41,14 @@ class Engine:
         """Without `live`, grasps come from the keyframes, however old, and goals from the map's own floor."""
         self._settings, self._live = settings, live
         self._backend = backend or create_backend(settings)
+        self.memory = self._backend if isinstance(self._backend, Remembering) else None
         parser.load()
         self._surroundings: Surroundings | None = None
         self._answered_epoch: int | None = None
         self._identities = Identities()
-        self._dialogues = Dialogues()
+        self._budget_bytes = budget_of(settings).dialogue_bytes
+        self._dialogues = Dialogues(int(CONVERSATIONS_SHARE * self._budget_bytes))
+        self._ids_in_use = 0
         self._asking = threading.Lock()
 
     def update(self, snapshot: Snapshot) -> None:
@@ -55,7 +62,19 @@ class Engine:
     def work(self) -> None:
         self._backend.work()
 
-    def ask(self, request: Request) -> Answer:
+    def skip_ids(self, last_id: int) -> None:
+        """Callers may still hold the ids of an earlier process, which must not come to mean other things."""
+        self._ids_in_use = last_id
+
+    def memory_use(self) -> tuple[dict[str, int], dict[str, int]]:
+        """The bytes held, and the count of evictions, by kind."""
+        held = {"dialogue": self._dialogues.nbytes + self._identities.nbytes}
+        evicted = {"dialogues": self._dialogues.evicted, "objects": self._identities.evicted}
+        if self.memory:
+            held["feature"], evicted["features"] = self.memory.feature_bytes(), self.memory.evictions
+        return held, evicted
+
+    def ask(self, request: Request, trust: Trust = Trust.CONFIRMED) -> Answer:
         """Answers from what is understood so far. A failure comes back as a status, never as an exception."""
         try:
             check_request(request)
@@ -66,7 +85,9 @@ class Engine:
             if not surroundings or not (len(surroundings.snapshot.points) or surroundings.snapshot.keyframes):
                 return Answer(Status.NO_DATA, "The map is empty: no frame with depth has been fused.")
             try:
-                answer = self._answer(request, surroundings, pending)
+                with self._dialogues.open(request.conversation_id) as dialogue:
+                    answer, plan = self._answer(request, dialogue, surroundings, pending)
+                answer = self._with_targets(answer, request, plan, surroundings, trust)
             except NotUnderstoodError as error:
                 answer = Answer(Status.NOT_UNDERSTOOD, str(error))
             except Ground3dError as error:
@@ -74,6 +95,7 @@ class Engine:
             except Exception as error:
                 logger.exception("Answering %r failed", request.question)
                 answer = Answer(Status.FAILED, f"Answering failed ({error!r}). The log has the traceback.")
+            self._identities.keep_within(self._budget_bytes - self._dialogues.nbytes)
         snapshot = surroundings.snapshot
         note = " (Up is estimated from a level surface in view.)" * (snapshot.up_is_estimated and bool(answer.objects))
         return replace(
@@ -85,12 +107,15 @@ class Engine:
             up_is_estimated=snapshot.up_is_estimated,
         )
 
-    def _answer(self, request: Request, surroundings: Surroundings, pending: int) -> Answer:
+    def _answer(
+        self, request: Request, dialogue: Dialogue, surroundings: Surroundings, pending: int
+    ) -> tuple[Answer, Plan | None]:
+        """With the plan that was answered."""
         snapshot = surroundings.snapshot
         if snapshot.epoch != self._answered_epoch:
             self._identities.forget()
             self._answered_epoch = snapshot.epoch
-        dialogue = self._dialogues.get(request.conversation_id)
+        self._identities.last_id = max(self._identities.last_id, self._ids_in_use)
         try:
             plan = parser.parse(request.question)
         except NotUnderstoodError:
@@ -108,8 +133,21 @@ class Engine:
             if grounding.caveat not in answer.text:
                 answer = replace(answer, text=f"{answer.text} {grounding.caveat}")
         # After "pick up the mug" and "the left one", the question that was answered is still the first.
-        answered = dialogue.plan if answer.objects else plan
-        return Targets(surroundings, self._settings, self._live).added_to(answer, request, answered)
+        return answer, dialogue.plan if answer.objects else plan
+
+    def _with_targets(
+        self, answer: Answer, request: Request, plan: Plan | None, surroundings: Surroundings, trust: Trust
+    ) -> Answer:
+        if trust is Trust.CONFIRMED:
+            return Targets(surroundings, self._settings, self._live).added_to(answer, request, plan)
+        # It can tell what the saved map holds, but nothing that depends on where the robot is in it.
+        acts = request.grasps or request.goals or (plan and plan.intent in (Intent.PICK, Intent.GO_TO))
+        if acts or trust is Trust.DOUBTED or answer.status is Status.STALE:
+            status = Status.UNSURE if answer.status in (Status.OK, Status.STALE) else answer.status
+            answer = replace(answer, status=status, text=f"{answer.text} {UNCONFIRMED}")
+        answer = Targets(surroundings, self._settings, None).added_to(answer, request, plan)
+        no_grasp, no_goal = (reason and UNCONFIRMED for reason in (answer.no_grasp_reason, answer.no_goal_reason))
+        return replace(answer, no_grasp_reason=no_grasp, no_goal_reason=no_goal)
 
 
 def check_request(request: Request) -> None:

@@ -1,34 +1,55 @@
 """The Python API: open a recording and ask it questions, with no ROS."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
 from ground3d_ros.engine import Engine
-from ground3d_ros.mapping.build import build_map
+from ground3d_ros.mapping.saved import SavedMap, is_saved_map, read_map, write_map
 from ground3d_ros.mapping.snapshot import Snapshot
 from ground3d_ros.settings import Settings
 from ground3d_ros.types import Answer, Request
 
 
+def open_map(source: str | Path, settings: Settings, progress: bool = False) -> SavedMap:
+    if is_saved_map(path := Path(source).expanduser()):
+        return read_map(path)
+    from ground3d_ros.mapping.build import map_recording  # brings Numba, which a saved map does without
+
+    return map_recording(source, settings, progress)
+
+
 class Scene:
     """A finished map whose keyframes have all been understood. Models load once per process."""
 
-    def __init__(self, snapshot: Snapshot, settings: Settings, progress: bool = False) -> None:
-        self.snapshot = snapshot
+    def __init__(self, source: Snapshot | SavedMap, settings: Settings, progress: bool = False) -> None:
+        self._map = source if isinstance(source, SavedMap) else SavedMap(source)
+        self.snapshot = self._map.snapshot
         self._engine = Engine(settings)
-        self._engine.update(snapshot)
+        self._engine.update(self.snapshot)
+        if memory := self._engine.memory:
+            for kept in self._map.understanding:
+                memory.recall(kept)
         steps = self._engine.pending
         for _ in tqdm(range(steps), "Understanding", unit="keyframe", disable=not (progress and steps), leave=False):
             self._engine.work()
 
     @classmethod
     def open(cls, source: str | Path, backend: str = "open_vocab", progress: bool = False, **settings: Any) -> "Scene":
-        """Map a frame folder, bag or cloud file. Raises `Ground3dError`, naming the cause, if that fails."""
+        """Open a saved map, or map a frame folder, bag or cloud file. Raises `Ground3dError`, naming the cause."""
         chosen = Settings.of({"backend": backend, **settings})
-        return cls(build_map(source, chosen, progress), chosen, progress)
+        return cls(open_map(source, chosen, progress), chosen, progress)
+
+    def save(self, path: str | Path) -> None:
+        """Write the map with what the models have worked out or, to a path that ends in .ply, its surface alone."""
+        saved = self._map
+        if memory := self._engine.memory:
+            understood = map(memory.understanding, sorted(memory.understood()))
+            saved = replace(saved, understanding=[each for each in understood if each])
+        write_map(Path(path).expanduser().resolve(), saved)
 
     def ask(
         self,

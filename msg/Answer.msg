@@ -36,3 +36,4 @@ geometry_msgs/Pose viewpoint       # left, right and nearer are as seen from her
 builtin_interfaces/Time map_stamp  # of the newest fused frame
 uint32 pending_keyframes           # views that had not been understood yet
 bool up_is_estimated               # up came from a plane in view, not from TF
+bool map_is_unconfirmed            # it was restored, and the camera's depth has yet to agree with it

@@ -10,7 +10,7 @@ from ground3d_ros.settings import Settings
 ROOT = Path(__file__).parents[1]
 PAGE = ROOT / "docs" / "reference.md"
 MESSAGES = ("Answer", "GroundedObject", "Measurement", "Grasp", "Goal", "CollisionShape")
-INTERFACES = ("srv/AskScene.srv", *(f"msg/{name}.msg" for name in MESSAGES))
+INTERFACES = ("srv/AskScene.srv", "srv/MapFile.srv", *(f"msg/{name}.msg" for name in MESSAGES))
 
 
 def table(heads: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
@@ -18,14 +18,19 @@ def table(heads: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
     return "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |" for line in lines)
 
 
+def type_name(kind: type) -> str:
+    return f"`{kind.__module__.split('.')[0]}/{kind.__name__}`"
+
+
+def service_table() -> str:
+    services = [each for each in vars(names).values() if isinstance(each, names.Service)]
+    rows = [(f"`{each.name}`", type_name(each.type), each.purpose) for each in services]
+    return table(("service", "type", "what it does"), rows)
+
+
 def topic_table() -> str:
     rows = [
-        (
-            f"`{each.name}`",
-            f"`{each.type.__module__.split('.')[0]}/{each.type.__name__}`",
-            "yes" * each.latched,
-            each.purpose,
-        )
+        (f"`{each.name}`", type_name(each.type), "yes" * each.latched, each.purpose)
         for each in vars(names).values()
         if isinstance(each, names.Topic)
     ]
@@ -47,14 +52,8 @@ def page() -> str:
         "# Reference",
         "`make reference` writes this page from the code, and a test keeps it true.",
         "## Services",
-        table(
-            ("service", "type", "node"),
-            [
-                (f"`{names.ASK_SCENE}`", "`ground3d_ros/AskScene`", "query"),
-                (f"`{names.GET_MAP}`", "`ground3d_ros/GetMap`", "perception, for the query node"),
-                (f"`{names.GET_VIEW}`", "`ground3d_ros/GetView`", "perception, for the query node"),
-            ],
-        ),
+        "The query node serves the first, and perception the rest.",
+        service_table(),
         "## Topics",
         "Those from `ground3d/answer` on are outputs. All are reliable, except that the camera's follow their "
         "publisher. A latched topic is transient-local.",

@@ -7,6 +7,12 @@ import pytest
 from ground3d_ros.sensors.frame import Frame, Pinhole
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_data_home(tmp_path_factory):
+    """No test restores the user's autosave, or replaces it."""
+    os.environ["XDG_DATA_HOME"] = str(tmp_path_factory.mktemp("data_home"))
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real recordings, which are not ours to ship."""

@@ -1,11 +1,13 @@
 """What a conversation remembers, so that "it" and "the other one" have a meaning."""
 
+import sys
 from collections import OrderedDict, deque
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, fields, is_dataclass
 
 from ground3d_ros.language.plan import Plan, Target
 
-MOST_CONVERSATIONS = 256
 MOST_TURNS = 8
 
 
@@ -28,14 +30,32 @@ class Dialogue:
 
 
 class Dialogues:
-    def __init__(self) -> None:
-        self._by_id: OrderedDict[str, Dialogue] = OrderedDict()
+    def __init__(self, budget_bytes: int) -> None:
+        """The longest silent go first."""
+        self.nbytes = self.evicted = 0
+        self._budget_bytes = budget_bytes
+        self._by_id: OrderedDict[str, tuple[Dialogue, int]] = OrderedDict()
 
-    def get(self, conversation_id: str) -> Dialogue:
-        if not conversation_id:
-            return Dialogue()
-        dialogue = self._by_id.setdefault(conversation_id, Dialogue())
-        self._by_id.move_to_end(conversation_id)
-        if len(self._by_id) > MOST_CONVERSATIONS:
-            self._by_id.popitem(last=False)
-        return dialogue
+    @contextmanager
+    def open(self, conversation_id: str) -> Iterator[Dialogue]:
+        """An empty id gets one that is not kept."""
+        dialogue, size = self._by_id.pop(conversation_id, (Dialogue(), 0))
+        self.nbytes -= size
+        try:
+            yield dialogue
+        finally:
+            if conversation_id:
+                size = _size((conversation_id, dialogue))
+                self._by_id[conversation_id] = dialogue, size
+                self.nbytes += size
+            while self.nbytes > self._budget_bytes:
+                self.nbytes -= self._by_id.popitem(last=False)[1][1]
+                self.evicted += 1
+
+
+def _size(value: object) -> int:
+    """Bytes, with all that it holds. What it holds twice counts twice."""
+    if is_dataclass(value):
+        value = {each.name: getattr(value, each.name) for each in fields(value)}
+    parts = value.items() if isinstance(value, dict) else value if isinstance(value, (tuple, deque)) else ()
+    return sys.getsizeof(value) + sum(map(_size, parts))

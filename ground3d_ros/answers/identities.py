@@ -3,7 +3,6 @@
 from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import count
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -14,7 +13,7 @@ from ground3d_ros.geometry.voxels import share_near, thinned
 from ground3d_ros.language.plan import Target
 from ground3d_ros.types import Array
 
-MOST_REMEMBERED = 2000
+RECORD_BYTES, POINT_BYTES = 2000, 56  # a point, its colour and its place in the tree
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,15 +23,26 @@ class Record:
     whole_id: int
     tree: cKDTree
 
+    @property
+    def nbytes(self) -> int:
+        return RECORD_BYTES + POINT_BYTES * len(self.candidate.points)
+
 
 class Identities:
     def __init__(self) -> None:
+        self.last_id = self.nbytes = self.evicted = 0
         self._records: OrderedDict[int, Record] = OrderedDict()
-        self._fresh_ids = count(1)
 
     def forget(self) -> None:
         """Ids are not used again, so an old one can never name a new thing."""
         self._records.clear()
+
+    def keep_within(self, budget_bytes: int) -> None:
+        """The things longest not spoken of go first. Call it between questions."""
+        self.nbytes = sum(record.nbytes for record in self._records.values())
+        while self.nbytes > budget_bytes:
+            self.nbytes -= self._records.popitem(last=False)[1].nbytes
+            self.evicted += 1
 
     def record(self, object_id: int) -> Record | None:
         return self._records.get(object_id)
@@ -48,7 +58,8 @@ class Identities:
                 taken = {thing.id for thing in things}
                 nearby = [ids[i] for i in _overlapping(bounds, body) if ids[i] not in taken]
                 likeness, known_id = max(((self._likeness(body, known), known) for known in nearby), default=(0, 0))
-                object_id = known_id if likeness > 0.6 else next(self._fresh_ids)
+                object_id = known_id if likeness > 0.6 else self.last_id + 1
+                self.last_id = max(self.last_id, object_id)
             words = source if source.noun or source.kinds else replace(source, noun=body.candidate.label)
             things.append(Thing(object_id, body.candidate.confidence, body, words, whole_id))
         for thing in things:
@@ -77,8 +88,6 @@ class Identities:
             candidate = replace(candidate, points=points, colors=colors, fringe=None, outlined_in=())
             self._records[thing.id] = Record(candidate, thing.source, thing.whole_id, cKDTree(candidate.points))
         self._records.move_to_end(thing.id)
-        if len(self._records) > MOST_REMEMBERED:
-            self._records.popitem(last=False)
 
 
 def _overlapping(bounds: Array, body: Body) -> Array:

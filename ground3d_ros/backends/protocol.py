@@ -1,11 +1,12 @@
 """What every backend does: take a map change, and pick points for a question."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from ground3d_ros.language.plan import Plan, Target
 from ground3d_ros.mapping.snapshot import Snapshot
+from ground3d_ros.mapping.understanding import Understanding
 from ground3d_ros.sensors.frame import Frame
 from ground3d_ros.types import Array
 
@@ -59,3 +60,21 @@ class Backend(Protocol):
         """Do one step of background work, if there is one."""
 
     def ground(self, query: Query) -> Grounding: ...
+
+
+@runtime_checkable
+class Remembering(Protocol):
+    """A backend may also hand out its background work, and take it back in another process."""
+
+    maker: str
+    evictions: int  # times that it has dropped features to stay within its share of the memory budget
+
+    def feature_bytes(self) -> int: ...
+
+    def understood(self) -> Set[int]:
+        """The fingerprints of the keyframes that need no more work."""
+
+    def understanding(self, fingerprint: int) -> Understanding | None: ...
+
+    def recall(self, kept: Understanding) -> None:
+        """Use it in place of work, if it is this maker's and fits a keyframe."""

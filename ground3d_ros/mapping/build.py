@@ -6,6 +6,7 @@ import numpy as np
 from tqdm import tqdm
 
 from ground3d_ros.mapping.mapper import Mapper, new_epoch, viewer_of
+from ground3d_ros.mapping.saved import SavedMap
 from ground3d_ros.mapping.snapshot import Snapshot
 from ground3d_ros.sensors.bare_clouds import BareCloud
 from ground3d_ros.sensors.recordings import open_recording
@@ -14,9 +15,14 @@ from ground3d_ros.types import Ground3dError
 
 
 def build_map(source: Path | str, settings: Settings, progress: bool = False) -> Snapshot:
+    return map_recording(source, settings, progress).snapshot
+
+
+def map_recording(source: Path | str, settings: Settings, progress: bool = False) -> SavedMap:
+    """With the voxels, so that it can be saved and mapped on."""
     recording = open_recording(source, settings)
     if isinstance(recording, BareCloud):
-        return _snapshot_of_cloud(recording)
+        return SavedMap(_snapshot_of_cloud(recording))
     mapper = Mapper(settings)
     for frame in tqdm(recording, "Mapping", unit=" frames", disable=not progress, leave=False):
         mapper.integrate(frame)
@@ -30,7 +36,7 @@ def build_map(source: Path | str, settings: Settings, progress: bool = False) ->
             f"{source} shows no surface between {settings.min_depth_m:g} m and {settings.max_depth_m:g} m from the "
             "camera. Check depth_unit_m and max_depth_m."
         )
-    return snapshot
+    return SavedMap(snapshot, mapper.state())
 
 
 def _snapshot_of_cloud(cloud: BareCloud) -> Snapshot:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import IntEnum
 
 import numpy as np
 
@@ -9,6 +10,14 @@ from ground3d_ros.mapping.snapshot import Snapshot
 from ground3d_ros.mapping.surface import Surface
 from ground3d_ros.sensors.frame import Frame
 from ground3d_ros.types import Array
+
+
+class Trust(IntEnum):
+    """Whether the map is in the origin of today's poses. That of a restarted SLAM may be another."""
+
+    CONFIRMED = 0  # it was made from them, or the camera's depth has agreed with it
+    UNCHECKED = 1  # it was restored, and no frame has spoken against it
+    DOUBTED = 2  # it was restored, and frames have come that do not confirm it
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,6 +5,7 @@ from collections import deque
 
 from std_msgs.msg import Header
 
+from ground3d_ros import msg
 from ground3d_ros.mapping.snapshot import Snapshot
 from ground3d_ros.nodes import names
 from ground3d_ros.nodes.answer_messages import answer_message, masks_message
@@ -25,11 +26,16 @@ class AnswerOutput:
         self._undrawn: deque[tuple[Snapshot, Answer, str, Header]] = deque(maxlen=1)
         node.repeat(self._publish_image, 0.1)
 
-    def publish(self, answer: Answer, question: str, header: Header) -> None:
-        """For programs, in the frame that was asked for."""
+    def publish(
+        self, answer: Answer, question: str, header: Header, is_unconfirmed: bool, include_masks: bool
+    ) -> msg.Answer:
+        """For programs, in the frame that was asked for. Returns the reply."""
+        message, reply = (answer_message(answer, question, header, masks) for masks in (False, include_masks))
+        message.map_is_unconfirmed = reply.map_is_unconfirmed = is_unconfirmed
         with self._one_answer_at_a_time:
-            self._answers.publish(answer_message(answer, question, header))
+            self._answers.publish(message)
             self._masks.publish(masks_message(answer.objects, header))
+        return reply
 
     def show(self, answer: Answer, question: str, header: Header, snapshot: Snapshot | None) -> None:
         """For people, in the map's frame."""

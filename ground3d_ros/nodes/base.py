@@ -41,6 +41,7 @@ class Ground3dNode(Node):
         self.exit_code = 0
         self._diagnostics: Any = None
         self._reported = ""
+        self._evicting: set[str] = set()
 
     def now_s(self) -> float:
         return float(self.get_clock().now().nanoseconds / 1e9)
@@ -73,6 +74,9 @@ class Ground3dNode(Node):
         threading.Thread(target=complete, daemon=True).start()
         return future
 
+    def finish(self) -> None:
+        """Called once before the node ends."""
+
     def listen_to_tf(self, add: Callable[[Any, bool], None]) -> None:
         names.TF.subscribe(self, lambda message: add(message, False))
         names.TF_STATIC.subscribe(self, lambda message: add(message, True))
@@ -94,6 +98,14 @@ class Ground3dNode(Node):
             self._reported = words
             logger.log(logging.INFO if level == DiagnosticStatus.OK else logging.WARNING, "%s", text)
 
+    def memory_figures(self, held_bytes: Mapping[str, int], evicted: Mapping[str, int]) -> dict[str, int]:
+        """For `report`. The first eviction of each kind is logged too."""
+        for kind in {kind for kind, count in evicted.items() if count} - self._evicting:
+            self._evicting.add(kind)
+            logger.warning("Evicting %s to stay within memory_budget_mb. /diagnostics counts them.", kind)
+        figures = {f"{kind}_bytes": count for kind, count in held_bytes.items()}
+        return figures | {f"evicted_{kind}": count for kind, count in evicted.items()}
+
     def _declare_settings(self) -> Settings:
         given = {
             name: parameter.value
@@ -107,6 +119,18 @@ class Ground3dNode(Node):
             descriptor = ParameterDescriptor(description=entry.metadata["help"], read_only=True)
             self.declare_parameter(entry.name, getattr(settings, entry.name), descriptor, ignore_override=True)
         return settings
+
+
+def call(client: Any, request: Any, wait_s: float) -> Any:
+    """The reply, or None if nothing serves or none comes in time. Not for the executor's thread."""
+    if not client.service_is_ready():
+        return None
+    replied, reply = threading.Event(), client.call_async(request)
+    reply.add_done_callback(lambda _: replied.set())
+    if replied.wait(wait_s):
+        return reply.result()
+    client.remove_pending_request(reply)
+    return None
 
 
 class _RosLog(logging.Handler):
@@ -151,6 +175,7 @@ def run(make_node: Callable[[], Ground3dNode]) -> NoReturn:
         except Exception:
             node.get_logger().error(traceback.format_exc(), throttle_duration_sec=5.0)
     node.stopping.set()
+    node.finish()
     executor.shutdown(timeout_sec=0)
     node.destroy_node()
     rclpy.shutdown()

@@ -15,6 +15,7 @@ from rclpy.node import Node
 
 from ground3d_ros import msg, srv
 from ground3d_ros.nodes import names
+from ground3d_ros.nodes.base import call
 from ground3d_ros.nodes.messages import header_message, point_message, time_message
 from ground3d_ros.sensors.clouds import decode_cloud
 from ground3d_ros.sensors.transforms import stamp_seconds
@@ -22,6 +23,8 @@ from ground3d_ros.types import Array, Ground3dError
 
 # The node answers by the timeout itself. Past this much more, it is gone.
 REPLY_MARGIN_S = 5.0
+ORDERS = names.SAVE_MAP, names.LOAD_MAP, names.RESET_MAP, names.PAUSE_FUSION
+ORDER_WAIT_S = 300.0  # a large map on a slow disk
 
 
 class SceneClient:
@@ -36,7 +39,8 @@ class SceneClient:
         # No arguments: those of the calling program would rename this node.
         rclpy.init(args=[], context=self._context)
         self.node = Node(f"scene_client_{self._conversation_id[:8]}", namespace=namespace, context=self._context)
-        self._service = self.node.create_client(srv.AskScene, names.ASK_SCENE, qos_profile=names.ASK_SCENE_QOS)
+        self._service = names.ASK_SCENE.client(self.node)
+        self._orders = {each: each.client(self.node) for each in ORDERS}
         self._readiness: msg.Readiness | None = None
         names.READINESS.subscribe(self.node, self._note_readiness)
         self._executor = SingleThreadedExecutor(context=self._context)
@@ -107,14 +111,23 @@ class SceneClient:
         """Send a request of the caller's own making, and wait this long for the reply."""
         if not self._service.wait_for_service(REPLY_MARGIN_S):
             return msg.Answer(question=request.question, status=msg.Answer.NOT_READY, text=self._absence())
-        replied = threading.Event()
-        reply = self._service.call_async(request)
-        reply.add_done_callback(lambda _: replied.set())
-        if not replied.wait(wait_s):
-            self._service.remove_pending_request(reply)
+        if (reply := call(self._service, request, wait_s)) is None:
             text = "The query node did not reply. Is it still running?"
             return msg.Answer(question=request.question, status=msg.Answer.TIMEOUT, text=text)
-        return reply.result().answer
+        return reply.answer
+
+    def save_map(self, name: str = "") -> str:
+        """This and the next three return perception's words on what it did, or raise `Ground3dError`."""
+        return self._order(names.SAVE_MAP, name=name)
+
+    def load_map(self, name: str = "") -> str:
+        return self._order(names.LOAD_MAP, name=name)
+
+    def reset_map(self) -> str:
+        return self._order(names.RESET_MAP)
+
+    def pause_fusion(self, paused: bool = True) -> str:
+        return self._order(names.PAUSE_FUSION, data=paused)
 
     def close(self) -> None:
         self._closed = True
@@ -130,6 +143,16 @@ class SceneClient:
     def __exit__(self, kind: Any, error: BaseException | None, traceback: TracebackType | None) -> None:
         self.close()
 
+    def _order(self, service: names.Service, **fields: Any) -> str:
+        client = self._orders[service]
+        client.wait_for_service(REPLY_MARGIN_S)
+        if (reply := call(client, service.type.Request(**fields), ORDER_WAIT_S)) is None:
+            name = self.node.resolve_service_name(service.name)
+            raise Ground3dError(f"No reply came from {name}. Is the perception node running?")
+        if not reply.success:
+            raise Ground3dError(reply.message)
+        return str(reply.message)
+
     def _spin(self) -> None:
         while not self._closed:
             self._executor.spin_once(timeout_sec=0.2)
@@ -138,7 +161,7 @@ class SceneClient:
         self._readiness = readiness
 
     def _absence(self) -> str:
-        return f"Nothing serves {self.node.resolve_service_name(names.ASK_SCENE)}. Is the query node running?"
+        return f"Nothing serves {self.node.resolve_service_name(names.ASK_SCENE.name)}. Is the query node running?"
 
 
 def points_of(thing: msg.GroundedObject) -> Array:

@@ -1,6 +1,5 @@
 """What grasps and goals need of the running robot: the camera's newest view, and Nav2's map."""
 
-import threading
 from collections.abc import Callable
 
 import numpy as np
@@ -8,7 +7,7 @@ from nav_msgs.msg import OccupancyGrid
 
 from ground3d_ros import srv
 from ground3d_ros.nodes import names
-from ground3d_ros.nodes.base import PATIENCE_S, Ground3dNode
+from ground3d_ros.nodes.base import PATIENCE_S, Ground3dNode, call
 from ground3d_ros.nodes.map_messages import read_grid, read_keyframe
 from ground3d_ros.planning.occupancy import Grid
 from ground3d_ros.planning.refusal import NoTargetError, NotInViewError
@@ -21,20 +20,15 @@ class RosRobot:
 
     def __init__(self, node: Ground3dNode, frame_from_map: Callable[[str], Array]) -> None:
         self._node, self._frame_from_map = node, frame_from_map
-        self._views = node.create_client(srv.GetView, names.GET_VIEW)
+        self._views = names.GET_VIEW.client(node)
         self._grid: OccupancyGrid | None = None
         names.NAVIGATION_MAP.subscribe(node, self._note_grid)
 
     def newest_view(self) -> Frame:
-        replied = threading.Event()
-        if self._views.service_is_ready():
-            reply = self._views.call_async(srv.GetView.Request())
-            reply.add_done_callback(lambda _: replied.set())
-            if not replied.wait(PATIENCE_S):
-                self._views.remove_pending_request(reply)
-        if not replied.is_set() or not reply.result().view:
+        reply = call(self._views, srv.GetView.Request(), PATIENCE_S)
+        if reply is None or not reply.view:
             raise NotInViewError("The perception node sent no view. Is it running?")
-        view = read_keyframe(reply.result().view[0])
+        view = read_keyframe(reply.view[0])
         age_s, limit_s = self._node.now_s() - view.stamp_s, self._node.settings.grasp_max_age_s
         if age_s > limit_s:
             raise NotInViewError(f"The newest view is {age_s:.1f} s old, and grasp_max_age_s is {limit_s:g}.")

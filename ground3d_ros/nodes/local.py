@@ -25,7 +25,11 @@ def isolate() -> None:
 
 @contextmanager
 def running(node: str, *ros_args: str, log: IO[Any] | None = None, **settings: Any) -> Iterator[subprocess.Popen]:
-    """One node in a process of its own, which gets Ctrl-C when the block ends."""
+    """One node in a process of its own, which gets Ctrl-C when the block ends.
+
+    Unless given a `maps_folder`, it leaves the user's autosave alone.
+    """
+    settings.setdefault("autosave", "maps_folder" in settings)
     command = [str(Path(get_package_prefix("ground3d_ros"), "lib", "ground3d_ros", node)), "--ros-args", *ros_args]
     for name, value in settings.items():
         command += ["-p", f"{name}:={json.dumps(value, default=str, ensure_ascii=False)}"]

@@ -29,7 +29,7 @@ class MapFollower:
         self._replica = Replica()
         # Changes go on while the whole state travels; dropping them would open the next gap.
         self._held: deque[msg.MapChange] = deque(maxlen=MAX_HELD_CHANGES)
-        self._client = node.create_client(srv.GetMap, names.GET_MAP)
+        self._client = names.GET_MAP.client(node)
         self._fetch: Future | None = None
         self._fetch_expires_s, self._wait_s = 0.0, FIRST_WAIT_S
         names.CHANGES.subscribe(node, self._take)

@@ -1,18 +1,24 @@
 """Map changes and occupancy grids as messages and back, with nothing lost."""
 
 import array
+import re
 
 import numpy as np
+import safetensors.numpy
 from nav_msgs.msg import MapMetaData, OccupancyGrid
 from std_msgs.msg import Header
 
 from ground3d_ros import msg
 from ground3d_ros.mapping.changes import MapChange
+from ground3d_ros.mapping.understanding import Understanding
 from ground3d_ros.nodes.messages import depth_message, image_message, pose_message, read_pose
 from ground3d_ros.planning.occupancy import Grid
 from ground3d_ros.sensors.frame import Frame, Pinhole
 from ground3d_ros.sensors.images import decode_color, decode_depth
 from ground3d_ros.types import Array, Ground3dError
+
+MOST_ARRAYS = 64
+MAX_MAKER_CHARS = 200
 
 
 def change_message(change: MapChange, header: Header, problem: str) -> msg.MapChange:
@@ -83,6 +89,23 @@ def read_keyframe(message: msg.Keyframe) -> Frame:
         stamp_s=message.stamp_s,
         open_space=open_space if open_space.any() else None,
     )
+
+
+def understanding_message(kept: Understanding) -> msg.Understanding:
+    packed = safetensors.numpy.save({name: np.ascontiguousarray(each) for name, each in kept.arrays.items()})
+    return msg.Understanding(fingerprint=kept.fingerprint, maker=kept.maker, arrays=array.array("B", packed))
+
+
+def read_understanding(message: msg.Understanding) -> Understanding:
+    try:
+        arrays = safetensors.numpy.load(message.arrays.tobytes())
+    except Exception as error:  # safetensors and NumPy raise many kinds
+        raise Ground3dError(f"A keyframe's understanding cannot be read: {error}") from error
+    # The names go into saved maps.
+    plain = all(re.fullmatch(r"\w{1,64}", name, re.ASCII) for name in arrays)
+    if not (plain and len(arrays) <= MOST_ARRAYS and 0 < len(message.maker) <= MAX_MAKER_CHARS):
+        raise Ground3dError(f"A keyframe's understanding needs a maker, and up to {MOST_ARRAYS} arrays named plainly.")
+    return Understanding(message.fingerprint, message.maker, arrays)
 
 
 def grid_message(grid: Grid, header: Header) -> OccupancyGrid:

@@ -6,21 +6,18 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PointStamped
 from nav_msgs.msg import OccupancyGrid
+from rclpy.callback_groups import CallbackGroup, MutuallyExclusiveCallbackGroup
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from std_msgs.msg import Header
+from std_srvs.srv import SetBool, Trigger
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
+from ground3d_ros import srv
 from ground3d_ros.msg import Answer, MapChange, Readiness
 from ground3d_ros.settings import Settings
-
-ASK_SCENE = "ask_scene"
-# The default depth of 10 silently loses the rest of a burst of questions.
-ASK_SCENE_QOS = QoSProfile(depth=256)
-GET_MAP = "ground3d/get_map"
-GET_VIEW = "ground3d/get_view"
 
 
 def map_frame(settings: Settings) -> str:
@@ -49,6 +46,33 @@ class Topic:
     def subscribe(self, node: Node, callback: Any) -> Any:
         return node.create_subscription(self.type, self.name, callback, self.qos)
 
+
+@dataclass(frozen=True)
+class Service:
+    name: str
+    type: Any
+    purpose: str
+    depth: int = 10
+
+    def serve(self, node: Node, callback: Any, group: CallbackGroup | None = None) -> Any:
+        """In a group of its own, so that while it awaits, it holds up no other callback."""
+        qos, group = QoSProfile(depth=self.depth), group or MutuallyExclusiveCallbackGroup()
+        return node.create_service(self.type, self.name, callback, qos_profile=qos, callback_group=group)
+
+    def client(self, node: Node) -> Any:
+        return node.create_client(self.type, self.name, qos_profile=QoSProfile(depth=self.depth))
+
+
+# The default depth silently loses the rest of a burst of questions.
+ASK_SCENE = Service("ask_scene", srv.AskScene, "Answers a question.", 256)
+SAVE_MAP = Service("ground3d/save_map", srv.MapFile, "Saves the map, or exports its surface.")
+LOAD_MAP = Service("ground3d/load_map", srv.MapFile, "Puts a saved map in place of the live one.")
+RESET_MAP = Service("ground3d/reset_map", Trigger, "Starts the map anew. No save is lost.")
+PAUSE_FUSION = Service("ground3d/pause_fusion", SetBool, "With true, frames leave the map as it is; false resumes.")
+GET_MAP = Service("ground3d/get_map", srv.GetMap, "For query: the whole map.", 1)
+GET_VIEW = Service("ground3d/get_view", srv.GetView, "For query: the newest frame.", 2)
+GET_UNDERSTANDING = Service("ground3d/get_understanding", srv.GetUnderstanding, "For query: its earlier work.", 2)
+KEEP_UNDERSTANDING = Service("ground3d/keep_understanding", srv.KeepUnderstanding, "For query: keeps its work.", 2)
 
 COLOR = Topic("color/image", Image, "Colour; a CompressedImage will do.", 5)
 COLOR_INFO = Topic("color/camera_info", CameraInfo, "The colour camera's calibration.", 5)

@@ -1,5 +1,7 @@
 """The perception node: camera topics in, a map and its changes out."""
 
+import logging
+import os
 import threading
 import time
 from collections import Counter
@@ -7,35 +9,45 @@ from dataclasses import replace
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
-from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 
 from ground3d_ros import msg, srv
-from ground3d_ros.mapping.changes import MapChange
-from ground3d_ros.mapping.mapper import Mapper, warm_up
+from ground3d_ros.mapping.changes import Trust
+from ground3d_ros.mapping.keeper import MapKeeper
+from ground3d_ros.mapping.mapper import warm_up
 from ground3d_ros.nodes import names
 from ground3d_ros.nodes.base import PATIENCE_S, Ground3dNode, run
 from ground3d_ros.nodes.camera_input import CameraInput
 from ground3d_ros.nodes.map_messages import change_message, keyframe_message
+from ground3d_ros.nodes.map_services import MapServices
 from ground3d_ros.nodes.messages import cloud_message, header_message, tf_message
 from ground3d_ros.sensors.frame import Frame
-from ground3d_ros.types import Array
+from ground3d_ros.types import Array, Ground3dError
+
+logger = logging.getLogger(__name__)
 
 # Fusion catches up after a pause this many frames long. Past that it skips to the newest, so lag never builds up.
 MAX_BACKLOG = 8
+PAUSED = f"Fusion is paused; call {names.PAUSE_FUSION.name} with false to resume."
+UNCONFIRMED = (
+    "The map was restored, and the camera's depth does not confirm it, so nothing is fused. Localise the robot, "
+    f"turn it towards mapped things, or call {names.RESET_MAP.name}."
+)
 
 
 class PerceptionNode(Ground3dNode):
     def __init__(self) -> None:
         super().__init__("perception")
         self._frame_id = names.map_frame(self.settings)
-        self._mapper = Mapper(self.settings)
+        self._keeper = MapKeeper(self.settings, self._autosave_name())
+        self._mapper = self._keeper.mapper
         self._arrived = threading.Event()
         self._camera = CameraInput(self, self._arrived.set)
-        self._fused = 0
         self._newest: Frame | None = None
         self._fixed_pose: Array | None = None
+        self._hung: tuple[int, str] | None = None  # the epoch whose frame was last hung below a camera's
         self._fused_at_s: float | None = None  # on the steady clock; None until the kernels are compiled
-        self._problem = ""
+        self._problem = self._autosave_problem = ""
+        self._sending = threading.Lock()
         self._clock_offset_s = 0.0
         self._sent = self._drawn = (self._mapper.epoch, 0)
         self._counted: tuple[float, Counter[str]] = (time.monotonic(), Counter())
@@ -44,42 +56,68 @@ class PerceptionNode(Ground3dNode):
         self._map = names.MAP.advertise(self)
         self._taken = names.TAKEN.advertise(self)
         self._tf_static = names.TF_STATIC.advertise(self)
-        self.create_service(srv.GetMap, names.GET_MAP, self._get_map, callback_group=MutuallyExclusiveCallbackGroup())
-        self.create_service(srv.GetView, names.GET_VIEW, self._get_view)
+        self._last_object_id = 0
+        names.ANSWER.subscribe(self, self._note_answer)
+        names.GET_MAP.serve(self, self._get_map)
+        names.GET_VIEW.serve(self, self._get_view)
+        self._map_services = MapServices(self, self._keeper, self._publish_change)
         self.repeat(self._fuse)
         self.repeat(self._publish_change, self.settings.change_period_s)
         self.repeat(self._publish_map, self.settings.map_period_s)
+        self.repeat(self._autosave, self.settings.autosave_period_s)
         self.repeat(self._diagnose, 1.0)
+
+    def finish(self) -> None:
+        if self._map_services.started.is_set():
+            self._autosave()
+
+    def _autosave_name(self) -> str:
+        """Each robot that this machine may run has its own."""
+        domain = os.environ.get("ROS_DOMAIN_ID", "").lstrip("0")
+        return "-".join(filter(None, ["autosave", domain, *self.get_namespace().split("/")]))
+
+    def _start(self) -> None:
+        warm_up()
+        try:
+            self._keeper.restore_autosave()
+        except (Ground3dError, OSError) as error:
+            logger.warning("%s A new map begins, and that file is kept.", error)
+        finally:
+            self._fused_at_s = time.monotonic()
+            self._map_services.started.set()
+        self._taken.publish(header_message(self._frame_id, 0.0))
+
+    def _autosave(self) -> None:
+        try:
+            self._keeper.autosave()
+            self._autosave_problem = ""
+        except (Ground3dError, OSError) as error:
+            self._autosave_problem = f"Autosave fails. {error}"
+            logger.error("%s", self._autosave_problem)
 
     def _fuse(self) -> None:
         if self._fused_at_s is None:
-            warm_up()
-            self._fused_at_s = time.monotonic()
-            self._taken.publish(header_message(self._frame_id, 0.0))
+            self._start()
         self._arrived.clear()
         frame = self._camera.assembler.take(newest_only=self._camera.backlog > MAX_BACKLOG)
         if frame is None:
             self._arrived.wait(1.0)
             return
         self._clock_offset_s = frame.stamp_s - self.now_s()
-        if self._mapper.integrate(frame):
-            self._fused, self._newest = self._fused + 1, frame
-            self._fused_at_s, self._problem = time.monotonic(), ""
+        if self._keeper.take(frame):
+            self._newest, self._fused_at_s, self._problem = frame, time.monotonic(), ""
         self._taken.publish(header_message(self._frame_id, frame.stamp_s))
 
     def _publish_change(self) -> None:
-        epoch, revision = self._sent
-        # Stamped first, so that the change holds every frame fused before its stamp.
-        stamp_s = time.time()
-        change = self._mapper.changes_since(revision, epoch)
-        if self.settings.fixed_camera and change.new_keyframes:
-            self._publish_fixed_pose(change)
-        self._changes.publish(self._message(change, stamp_s))
-        self._sent = change.epoch, change.revision
+        with self._sending:
+            change = self._change_since(*self._sent)
+            if self.settings.fixed_camera and change.trust == Trust.CONFIRMED:
+                self._publish_fixed_pose()
+            self._changes.publish(change)
+            self._sent = change.epoch, change.revision
 
     async def _get_map(self, _: srv.GetMap.Request, response: srv.GetMap.Response) -> srv.GetMap.Response:
-        stamp_s = time.time()
-        response.state = await self.in_thread(lambda: self._message(self._mapper.changes_since(0), stamp_s))
+        response.state = await self.in_thread(lambda: self._change_since(0, 0))
         return response
 
     def _get_view(self, _: srv.GetView.Request, response: srv.GetView.Response) -> srv.GetView.Response:
@@ -88,16 +126,33 @@ class PerceptionNode(Ground3dNode):
             response.view = [keyframe_message(0, replace(view, map_from_camera=pose))]
         return response
 
-    def _message(self, change: MapChange, stamp_s: float) -> msg.MapChange:
-        return change_message(change, header_message(self._frame_id, stamp_s), self._problem)
+    def _change_since(self, epoch: int, revision: int) -> msg.MapChange:
+        # Stamped first, so that the change holds every frame fused before its stamp.
+        header = header_message(self._frame_id, time.time())
+        change, trust, makers = self._keeper.changes_since(revision, epoch)
+        message = change_message(change, header, self._hindrance() or self._problem)
+        message.clock_s, message.trust, message.last_object_id = self.now_s(), int(trust), self._last_object_id
+        message.fingerprints, message.makers = list(makers), list(makers.values())
+        return message
 
-    def _publish_fixed_pose(self, change: MapChange) -> None:
+    def _note_answer(self, answer: msg.Answer) -> None:
+        """So that a restarted query node gives out no id a second time."""
+        self._last_object_id = max([self._last_object_id, *(thing.id for thing in answer.objects)])
+
+    def _hindrance(self) -> str:
+        return PAUSED if self._keeper.paused else UNCONFIRMED if self._keeper.trust is Trust.DOUBTED else ""
+
+    def _publish_fixed_pose(self) -> None:
         """The map hangs below the camera, which may well have a parent already."""
-        keyframe = next(iter(change.new_keyframes.values()))
-        self._fixed_pose = keyframe.map_from_camera
-        if camera_frame := self.settings.optical_frame or self._camera.frame_id:
-            parent = header_message(camera_frame, keyframe.stamp_s)
-            self._tf_static.publish(tf_message(parent, self._frame_id, np.linalg.inv(keyframe.map_from_camera)))
+        camera_frame = self.settings.optical_frame or self._camera.frame_id
+        if self._hung == (self._mapper.epoch, camera_frame):
+            return
+        snapshot = self._mapper.snapshot()
+        if keyframe := next(iter(snapshot.keyframes.values()), None):
+            self._fixed_pose, self._hung = keyframe.map_from_camera, (snapshot.epoch, camera_frame)
+            if camera_frame:
+                parent = header_message(camera_frame, keyframe.stamp_s)
+                self._tf_static.publish(tf_message(parent, self._frame_id, np.linalg.inv(keyframe.map_from_camera)))
 
     def _publish_map(self) -> None:
         if self._map.get_subscription_count() and self._drawn != (self._mapper.epoch, self._mapper.revision):
@@ -116,30 +171,34 @@ class PerceptionNode(Ground3dNode):
         assembler = self._camera.assembler
         if time.monotonic() - self._fused_at_s > PATIENCE_S:
             reason = assembler.problem or self._mapper.problem or "Frames have stopped coming; the map is kept."
-            advice = self._camera.advice_on_loss() if self._fused else self._camera.advice_on_silence()
+            advice = self._camera.advice_on_loss() if self._keeper.fused else self._camera.advice_on_silence()
             self._problem = f"{reason} {advice}".strip()
-            return DiagnosticStatus.WARN if self._fused else DiagnosticStatus.ERROR, self._problem
-        if warnings := " ".join([*assembler.warnings, self._camera.advice_on_loss()]).strip():
-            return DiagnosticStatus.WARN, warnings
+            return DiagnosticStatus.WARN if self._keeper.fused else DiagnosticStatus.ERROR, self._problem
+        warnings = [self._hindrance(), self._autosave_problem, *assembler.warnings, self._camera.advice_on_loss()]
+        if any(warnings):
+            return DiagnosticStatus.WARN, " ".join(filter(None, warnings))
         if abs(self._clock_offset_s) > PATIENCE_S:
             return DiagnosticStatus.WARN, (
                 f"Images are stamped {self._clock_offset_s:+.0f} s from this node's clock, so max_age and "
                 "observed_after will be wrong. For a bag or a simulator, set use_sim_time:=true."
             )
-        if not self._fused:
+        if not self._keeper.fused:
             return DiagnosticStatus.OK, "Waiting for the camera."
         return DiagnosticStatus.OK, f"Fusing frames in the frame {self._frame_id}."
 
     def _figures(self) -> dict[str, int | float]:
         counts = self._camera.assembler.counts.copy()
-        counts["fused"] = self._fused
+        counts["fused"] = self._keeper.fused
         (then_s, before), now_s = self._counted, time.monotonic()
         self._counted = now_s, counts
         figures: dict[str, int | float] = {}
         for name in ("color", "depth", "cloud", "fused", "dropped", "malformed"):
             figures[f"{name}_frames"] = counts[name]
             figures[f"{name}_hz"] = round((counts[name] - before[name]) / (now_s - then_s), 1)
-        return figures | {"evicted_blocks": self._mapper.evicted_blocks}
+        mapper, shelf = self._mapper, self._keeper.shelf
+        held = {"voxel": mapper.voxel_bytes, "keyframe": mapper.keyframe_bytes, "feature": shelf.nbytes}
+        evicted = {"blocks": mapper.evicted_blocks, "keyframes": mapper.evicted_keyframes, "features": shelf.refusals}
+        return figures | self.memory_figures(held, evicted)
 
 
 def main() -> None:

@@ -14,16 +14,18 @@ from std_msgs.msg import Header
 
 from ground3d_ros import msg, srv
 from ground3d_ros.engine import MAX_QUESTION_CHARS, check_request
+from ground3d_ros.mapping.changes import Trust
 from ground3d_ros.mapping.snapshot import Snapshot
 from ground3d_ros.nodes import names
-from ground3d_ros.nodes.answer_messages import answer_message, moved
+from ground3d_ros.nodes.answer_messages import moved
 from ground3d_ros.nodes.answer_output import AnswerOutput
-from ground3d_ros.nodes.base import Ground3dNode, run
+from ground3d_ros.nodes.base import PATIENCE_S, Ground3dNode, run
 from ground3d_ros.nodes.floor_output import FloorOutput
 from ground3d_ros.nodes.live_robot import RosRobot
 from ground3d_ros.nodes.map_follower import MapFollower
 from ground3d_ros.nodes.messages import header_message
 from ground3d_ros.nodes.responder import NO_PERCEPTION, RefusalError, Responder
+from ground3d_ros.nodes.work_exchange import WorkExchange
 from ground3d_ros.sensors.transforms import TransformBuffer, stamp_seconds
 from ground3d_ros.settings.nodes import MAX_TIMEOUT_S
 from ground3d_ros.types import Answer, Array, Ground3dError, Request, Status
@@ -38,7 +40,9 @@ NICENESS = 5
 class QueryNode(Ground3dNode):
     def __init__(self) -> None:
         super().__init__("query")
-        self._responder = Responder(self.settings, RosRobot(self, lambda frame: self._from_map(frame, "frame")))
+        self._clock_offset_s = 0.0
+        robot = RosRobot(self, lambda frame: self._from_map(frame, "frame"))
+        self._responder = Responder(self.settings, robot, WorkExchange(self))
         self._transforms = TransformBuffer()
         self._output = AnswerOutput(self)
         self._floor = FloorOutput(self)
@@ -50,18 +54,20 @@ class QueryNode(Ground3dNode):
         self.listen_to_tf(self._transforms.add_message)
         self._follower = MapFollower(self, self._take_map)
         names.CLICKED_POINT.subscribe(self, self._identify)
-        self.create_service(
-            srv.AskScene,
-            names.ASK_SCENE,
-            self._serve,
-            qos_profile=names.ASK_SCENE_QOS,
-            callback_group=ReentrantCallbackGroup(),
-        )
+        names.ASK_SCENE.serve(self, self._serve, ReentrantCallbackGroup())
         self.repeat(self._responder.work)
+        self.repeat(self._responder.hand_over, 0.2)
         self.repeat(self._diagnose, 0.5)
 
+    def now_s(self) -> float:
+        """On perception's clock, which is the frames', where that of this machine is another."""
+        return super().now_s() + self._clock_offset_s
+
     def _take_map(self, snapshot: Snapshot | None, change: msg.MapChange) -> None:
-        self._responder.update(snapshot, change.problem)
+        # A change that is a little behind has merely been on its way.
+        offset_s = change.clock_s - super().now_s()
+        self._clock_offset_s = 0.0 if -PATIENCE_S < offset_s < 0 else offset_s
+        self._responder.update(snapshot, change)
         self._map_header = change.header
         self._floor.update(snapshot, change.header.frame_id)
 
@@ -108,7 +114,11 @@ class QueryNode(Ground3dNode):
         output_from_map = self._from_map(request.output_frame, "output frame")
         asked = replace(asked, point=self._point_in_map(request.point), now_s=self.now_s())
         asked = replace(asked, grasps=request.grasps, goals=request.goals)
-        answer = self._responder.ask(asked, deadline_s)
+        if request.max_age and (ahead_s := snapshot.stamp_s - self.now_s()) > PATIENCE_S:
+            cause = f"The map's newest frame is stamped {ahead_s:.0f} s ahead of the clock, so no age is known."
+            raise RefusalError(Status.FAILED, f"{cause} Check use_sim_time, or ask without max_age.")
+        frames = {request.output_frame, request.point.header.frame_id} - {"", self._map_header.frame_id}
+        answer = self._responder.ask(asked, snapshot, deadline_s, in_other_frame=bool(frames))
         if request.output_frame:  # it may have moved meanwhile
             output_from_map = self._from_map(request.output_frame, "output frame")
         return self._publish(request, answer, snapshot, output_from_map)
@@ -154,12 +164,13 @@ class QueryNode(Ground3dNode):
         if request.output_frame and output_from_map is not None:
             answer = moved(answer, output_from_map, self._as_viewed(answer, request.output_frame))
             header = Header(frame_id=request.output_frame, stamp=header.stamp)
-        self._output.publish(answer, question, header)
-        return answer_message(answer, question, header, request.include_masks)
+        is_unconfirmed = self._responder.trust is not Trust.CONFIRMED
+        return self._output.publish(answer, question, header, is_unconfirmed, request.include_masks)
 
     def _diagnose(self) -> None:
         # The header is read first, so that what follows is at least as new as it says.
         header, obstacle, pending = self._map_header, self._responder.obstacle(), self._responder.pending
+        pending += self._responder.unsent
         status, text = int(obstacle.status if obstacle else Status.OK), str(obstacle or "")
         self._readiness.publish(msg.Readiness(header=header, status=status, text=text, pending_keyframes=pending))
         if obstacle:
@@ -167,8 +178,10 @@ class QueryNode(Ground3dNode):
         elif not self._responder.hears_perception:
             level, text = DiagnosticStatus.WARN, f"Answering from the last map. {NO_PERCEPTION}"
         else:
-            level, text = DiagnosticStatus.OK, f"Ready for questions on {self.resolve_service_name(names.ASK_SCENE)}."
+            level = DiagnosticStatus.OK
+            text = f"Ready for questions on {self.resolve_service_name(names.ASK_SCENE.name)}."
         figures = {"pending_keyframes": pending, "open_questions": self._open_questions, "answered": self._answered}
+        figures |= self.memory_figures(*self._responder.memory_use())
         self.report(level, text, {"backend": self.settings.backend, **figures})
 
 

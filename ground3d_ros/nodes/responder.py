@@ -5,10 +5,13 @@ import threading
 import time
 from concurrent import futures
 
+from ground3d_ros import msg
 from ground3d_ros.answers.targets import LiveRobot
 from ground3d_ros.engine import Engine
+from ground3d_ros.mapping.changes import Trust
 from ground3d_ros.mapping.snapshot import Snapshot
 from ground3d_ros.nodes.base import PATIENCE_S
+from ground3d_ros.nodes.work_exchange import WorkExchange
 from ground3d_ros.settings import Settings
 from ground3d_ros.types import Answer, Ground3dError, Request, Status
 
@@ -29,8 +32,9 @@ class RefusalError(Ground3dError):
 class Responder:
     """Owns the engine. One thread calls `work`, one `update`, and any number `wait_until_ready` and `ask`."""
 
-    def __init__(self, settings: Settings, live: LiveRobot) -> None:
-        self._settings, self._live = settings, live
+    def __init__(self, settings: Settings, live: LiveRobot, exchange: WorkExchange) -> None:
+        self.trust = Trust.CONFIRMED
+        self._settings, self._live, self._exchange = settings, live, exchange
         self._changed = threading.Condition()
         self._asker = futures.ThreadPoolExecutor(max_workers=1)
         self._engine: Engine | None = None
@@ -39,7 +43,7 @@ class Responder:
         self._in_gap = False
         self._camera_problem = ""
         self._heard_at_s = time.monotonic()
-        self._worked_in_epoch = 0
+        self._heard_epoch = self._worked_in_epoch = self._last_object_id = 0
 
     @property
     def pending(self) -> int:
@@ -48,33 +52,51 @@ class Responder:
         return self._engine.pending if self._engine else len(self._snapshot.keyframes)
 
     @property
+    def unsent(self) -> int:
+        """Keyframes that are understood, but would not be saved so."""
+        return len(self._exchange.unsent(self._engine.memory)) if self._engine and self._engine.memory else 0
+
+    def memory_use(self) -> tuple[dict[str, int], dict[str, int]]:
+        return self._engine.memory_use() if self._engine else ({}, {})
+
+    @property
     def hears_perception(self) -> bool:
         return time.monotonic() - self._heard_at_s < 2 * PATIENCE_S
 
-    def update(self, snapshot: Snapshot | None, camera_problem: str) -> None:
+    def update(self, snapshot: Snapshot | None, change: msg.MapChange) -> None:
         """Take word from perception. With no snapshot, a change was missed and the map is on its way."""
         with self._changed:
-            self._heard_at_s, self._camera_problem, self._in_gap = time.monotonic(), camera_problem, snapshot is None
+            self._heard_at_s, self._camera_problem, self._in_gap = time.monotonic(), change.problem, snapshot is None
+            self._heard_epoch, self.trust = change.epoch, Trust(change.trust)
+            self._last_object_id = change.last_object_id
+            self._exchange.note(change)
             if snapshot is not None and snapshot is not self._snapshot:
                 self._snapshot = snapshot if snapshot.revision else None
-                if self._engine and self._snapshot:
+                if self._engine:
                     self._engine.update(snapshot)
             self._changed.notify_all()
 
     def work(self) -> None:
-        """Load the models, or understand one keyframe, or wait for one."""
+        """Load the models, or take back earlier work, or understand one keyframe, or wait for one."""
         if not self._engine and not self._load_failure:
             self._load()
         with self._changed:
-            self._changed.wait_for(lambda: self._engine and self.pending)
+            self._changed.wait_for(lambda: self._engine and self.pending and not self._in_gap)
             engine, snapshot = self._engine, self._snapshot
         assert engine and snapshot
         started_s = time.monotonic()
-        engine.work()
-        logger.info("Understood a keyframe in %.1f s; %d to go.", time.monotonic() - started_s, engine.pending)
+        if engine.memory and (count := self._exchange.fetch(engine.memory)):
+            logger.info("Took back %d understood keyframes in %.1f s.", count, time.monotonic() - started_s)
+        else:
+            engine.work()
+            logger.info("Understood a keyframe in %.1f s; %d to go.", time.monotonic() - started_s, engine.pending)
         with self._changed:
             self._worked_in_epoch = snapshot.epoch
             self._changed.notify_all()
+
+    def hand_over(self) -> None:
+        if self._engine and self._engine.memory:
+            self._exchange.send(self._engine.memory)
 
     def obstacle(self, observed_after_s: float = 0.0) -> RefusalError | None:
         """Why a question cannot be answered now. What the user must mend comes first."""
@@ -110,15 +132,21 @@ class Responder:
             assert self._snapshot
             return self._snapshot
 
-    def ask(self, request: Request, deadline_s: float) -> Answer:
-        """One question at a time, in order of arrival. Call `wait_until_ready` first."""
+    def ask(self, request: Request, snapshot: Snapshot, deadline_s: float, in_other_frame: bool) -> Answer:
+        """One question at a time, in order of arrival. The snapshot is what `wait_until_ready` gave."""
         assert self._engine
-        asked = self._asker.submit(self._engine.ask, request)
+        self._engine.skip_ids(self._last_object_id)
+        # TF knows only today's origin.
+        trust = Trust.DOUBTED if in_other_frame and self.trust is Trust.UNCHECKED else self.trust
+        asked = self._asker.submit(self._engine.ask, request, trust)
         try:
-            return asked.result(timeout=max(deadline_s - time.monotonic(), 0))
+            answer = asked.result(timeout=max(deadline_s - time.monotonic(), 0))
         except futures.TimeoutError:
             cause = "Earlier questions used up" if asked.cancel() else "Answering took longer than"
             raise RefusalError(Status.TIMEOUT, f"{cause} the timeout. Ask again, or allow more time.") from None
+        if self._heard_epoch != snapshot.epoch:
+            raise RefusalError(Status.NOT_READY, "The map was reset or replaced during the question. Ask again.")
+        return answer
 
     def _load(self) -> None:
         started_s = time.monotonic()

@@ -12,6 +12,7 @@ from PIL import Image as Picture
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
+from ground3d_ros import Ground3dError
 from ground3d_ros.mapping.build import build_map
 from ground3d_ros.nodes import names
 from ground3d_ros.nodes.map_follower import MapFollower
@@ -108,3 +109,37 @@ def test_a_bad_setting_ends_the_node_with_its_cause(robot, node, settings, words
     assert robot.start(node, **settings).wait(60) == 1
     assert words in robot.log(node)
     assert "Traceback" not in robot.log(node)
+
+
+def test_pause_save_reset_load_and_the_save_at_the_end(robot, wall, tmp_path):
+    copy, client, maps = Copy(robot), robot.client, tmp_path / "maps"
+    settings = {"maps_folder": maps, "change_period_s": 0.1, "replay_rate_hz": 1000.0}
+    perception = robot.start("perception", **settings)
+    robot.listen(names.TAKEN)()
+    client.pause_fusion()
+    robot.replay(wall, **settings)
+    assert robot.diagnosis("perception", lambda _, values: values["depth_frames"] == "40").message.count("paused")
+    with pytest.raises(Ground3dError, match="empty"):
+        client.save_map("wall")
+    client.pause_fusion(False)
+    robot.replay(wall)
+    robot.wait_for(lambda: copy.revision == 40)
+    points = copy.snapshot.points
+
+    for name in ("wall", "wall.ply"):
+        assert str(maps / name) in client.save_map(name)
+    with pytest.raises(Ground3dError, match="no name for a map"):
+        client.save_map("../wall")
+    client.reset_map()
+    robot.wait_for(lambda: copy.snapshot and not copy.revision)
+    client.load_map("wall")
+    robot.wait_for(lambda: copy.revision == 40)
+    np.testing.assert_array_equal(copy.snapshot.points, points)
+
+    client.reset_map()
+    robot.replay(wall)
+    perception.send_signal(signal.SIGINT)
+    assert perception.wait(30) == 0
+    old_epoch = copy.snapshot.epoch
+    robot.start("perception", **settings)
+    robot.wait_for(lambda: copy.revision == 40 and copy.snapshot.epoch != old_epoch)

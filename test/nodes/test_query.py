@@ -2,18 +2,23 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from geometry_msgs.msg import PointStamped
 
-from ground3d_ros import Status, msg, srv
+from ground3d_ros import Scene, Status, msg, srv
+from ground3d_ros.backends.open_vocab.backend import OpenVocabBackend
+from ground3d_ros.mapping.budget import FEATURE_BYTES_PER_KEYFRAME
+from ground3d_ros.mapping.saved import read_map
 from ground3d_ros.nodes import names
 from ground3d_ros.nodes.client import points_of
 from ground3d_ros.nodes.messages import header_message, point_message
 from ground3d_ros.nodes.replay import CAMERA_FRAME
 from ground3d_ros.sensors.clouds import cloud_records
 from ground3d_ros.sensors.transforms import stamp_seconds
+from ground3d_ros.settings import Settings
 
 HOW_TALL = "How tall is the motorcycle?"
 FOUND = (Status.OK, Status.UNSURE)
@@ -22,7 +27,7 @@ FOUND = (Status.OK, Status.UNSURE)
 @pytest.fixture(scope="module")
 def robot(shared_robot, motorcycle):
     for node in ("perception", "query"):
-        shared_robot.start(node, fixed_camera=True)
+        shared_robot.start(node, fixed_camera=True, maps_folder=shared_robot.folder)
     shared_robot.replay(motorcycle, fixed_camera=True)
     shared_robot.listen(names.READINESS)(lambda state: state.status != Status.NO_DATA and state.header.stamp.sec)
     return shared_robot
@@ -107,7 +112,7 @@ def test_a_grasp_needs_a_view_of_the_last_two_seconds(robot, first):
 
 
 def test_a_fixed_camera_s_newest_view_has_its_levelled_pose(robot, first):
-    views = robot.node.create_client(srv.GetView, names.GET_VIEW)
+    views = names.GET_VIEW.client(robot.node)
     robot.wait_for(views.service_is_ready)
     pose = views.call(srv.GetView.Request()).view[0].map_from_camera.reshape(4, 4)
     assert pose[2, 3] == pytest.approx(first.viewpoint.position.z) and pose[2, 3] > 0.3
@@ -122,3 +127,32 @@ def test_old_sightings_are_stale_and_observed_after_waits_for_a_newer_frame(robo
     robot.start("replay", source=motorcycle, fixed_camera=True)
     fresh = robot.client.ask(HOW_TALL, observed_after=now_s, timeout=120)
     assert fresh.status in FOUND and stamp_seconds(fresh.map_stamp) > now_s
+
+
+def test_a_saved_map_answers_as_the_live_one_did_without_a_look_at_its_keyframes(robot, first, motorcycle):
+    client = robot.client
+    client.wait_until_ready(all_keyframes=True)
+    expected, looks = client.ask(HOW_TALL), robot.log("query").count("Understood a keyframe")
+    assert "bike.npz" in client.save_map("bike")
+    client.reset_map()
+    assert client.ask("How long is it?", timeout=0.5).status == Status.NO_DATA
+
+    client.load_map("bike")
+    loaded = client.ask(HOW_TALL)
+    assert (loaded.status, loaded.text, loaded.map_is_unconfirmed) == (expected.status, expected.text, True)
+    np.testing.assert_array_equal(points_of(loaded.objects[0]), points_of(expected.objects[0]))
+    assert robot.log("query").count("Understood a keyframe") == looks
+    assert client.ask(HOW_TALL, output_frame=CAMERA_FRAME).status == Status.UNSURE
+    assert "has yet to agree" in client.ask("pick up the motorcycle").no_grasp_reason
+
+    saved = read_map(robot.folder / "bike.npz")
+    backend = OpenVocabBackend(Settings())
+    backend.update(saved.snapshot)
+    backend.recall(replace(saved.understanding[0], maker="other weights"))
+    backend.recall(replace(saved.understanding[0], arrays={"boxes": np.zeros(3)}))
+    assert backend.pending == 1
+    backend.recall(saved.understanding[0])
+    assert backend.pending == 0 and backend.feature_bytes() < FEATURE_BYTES_PER_KEYFRAME
+    offline = Scene.open(robot.folder / "bike.npz").ask(HOW_TALL)
+    np.testing.assert_array_equal(offline.objects[0].points, points_of(expected.objects[0]))
+    assert offline.measurements[0].value == expected.measurements[0].value

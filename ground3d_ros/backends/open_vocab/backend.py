@@ -1,8 +1,8 @@
 """The open_vocab backend."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 from ground3d_ros.backends.open_vocab.attributes import unverifiable, with_attributes
 from ground3d_ros.backends.open_vocab.images import upright
@@ -11,9 +11,12 @@ from ground3d_ros.backends.open_vocab.networks import Phrases, load_networks
 from ground3d_ros.backends.open_vocab.parts import CloseLook, best_view, lies_on, window
 from ground3d_ros.backends.open_vocab.sightings import FAINTEST, Sighting, distinct_sightings
 from ground3d_ros.backends.open_vocab.view import View
+from ground3d_ros.backends.open_vocab.views import Views
 from ground3d_ros.backends.open_vocab.vocabulary import BY_NAME, STRUCTURE, split_compound
 from ground3d_ros.backends.protocol import MOST_WHOLES, Candidate, Grounding, Query
+from ground3d_ros.mapping.budget import budget_of
 from ground3d_ros.mapping.snapshot import Snapshot
+from ground3d_ros.mapping.understanding import Understanding
 from ground3d_ros.sensors.frame import Frame
 from ground3d_ros.settings import Settings
 
@@ -32,43 +35,57 @@ class OpenVocabBackend:
 
     def __init__(self, settings: Settings) -> None:
         self._networks = load_networks(settings)
+        self._views = Views(self._networks)
+        self._budget_bytes = budget_of(settings).feature_bytes
+        self.maker, self.evictions = self._views.maker, 0
         self._snapshot: Snapshot | None = None
-        self._views: dict[tuple[int, int], View] = {}  # by epoch and keyframe id; replaced, never written to
-        self._attempts: Counter[tuple[int, int]] = Counter()
+        self._attempts: WeakKeyDictionary[Frame, int] = WeakKeyDictionary()
         self._found: dict[tuple[tuple[str, ...], ...], list[Candidate]] = {}
         self._found_for: object = None
         self._close_looks: dict[tuple[Frame, tuple[int, ...]], CloseLook] = {}  # the most recent last
 
     def update(self, snapshot: Snapshot) -> None:
+        self._views.follow(snapshot.keyframes.values())
         self._snapshot = snapshot
 
     @property
     def pending(self) -> int:
-        return sum(key not in self._views for key in _keys(self._snapshot))
+        return len(self._views.waiting())
 
     def work(self) -> None:
         """Understand the newest keyframe that is not understood yet."""
-        snapshot = self._snapshot
-        waiting = [key for key in reversed(_keys(snapshot)) if key not in self._views]
-        if not snapshot or not waiting:
+        if not (waiting := self._views.waiting()):
             return
-        key = min(waiting, key=lambda key: self._attempts[key])  # one that fails must not hold up the others
-        self._attempts[key] += 1
-        view = View(upright(snapshot.keyframes[key[1]]), self._networks)
+        # One that fails must not hold up the others.
+        keyframe = min(reversed(waiting), key=lambda keyframe: self._attempts.get(keyframe, 0))
+        self._attempts[keyframe] = self._attempts.get(keyframe, 0) + 1
+        view = View(upright(keyframe), self._networks)
         for sighting in _sightings(view, self._networks.vocabulary, named=False):
             _ = sighting.points  # lifted now, so that no question waits for it
-        del self._attempts[key]
-        views = self._views | {key: view}
-        self._views = {kept: views[kept] for kept in _keys(self._snapshot) if kept in views}
+        self._views.add(keyframe, view)
+        self._keep_within_budget()
+
+    def understood(self) -> Set[int]:
+        return self._views.fingerprints()
+
+    def understanding(self, fingerprint: int) -> Understanding | None:
+        return self._views.understanding(fingerprint)
+
+    def recall(self, kept: Understanding) -> None:
+        self._views.recall(kept)
+
+    def feature_bytes(self) -> int:
+        return sum(view.nbytes for view in (*self._views.ready(), *(look.view for look in self._close_looks.values())))
 
     def ground(self, query: Query) -> Grounding:
         doubted = unverifiable(query.target.attributes if query.target else ())
         caveat = f"I cannot be sure whether a thing is {' or '.join(doubted)}." if doubted else ""
-        return Grounding(self._picks(query), caveat=caveat)
+        picks = self._picks(query)
+        self._keep_within_budget()
+        return Grounding(picks, caveat=caveat)
 
     def _picks(self, query: Query) -> list[Candidate]:
-        snapshot, understood, target = self._snapshot, self._views, query.target
-        views = [understood[key] for key in _keys(snapshot) if key in understood]
+        snapshot, views, target = self._snapshot, self._views.ready(), query.target
         if not (snapshot and views and target):
             return []
         # A class such as "furniture" is looked for by its kinds, and by its own name only if the networks know it.
@@ -92,6 +109,19 @@ class OpenVocabBackend:
                 ]
                 found = parts + [other for other in found if not any(lies_on(other, whole) for whole in wholes)]
         return sorted(found, key=lambda candidate: -candidate.confidence)
+
+    def _keep_within_budget(self) -> None:
+        """Drops what is quickest to work out again. The count of keyframes bounds the rest."""
+        views = self._views.ready()
+        steps = [view.shed_points for view in views] + [self._shed_close_look] * len(self._close_looks)
+        for shed in steps + [view.shed_asked_regions for view in views]:
+            if (before := self.feature_bytes()) <= self._budget_bytes:
+                break
+            shed()
+            self.evictions += self.feature_bytes() < before
+
+    def _shed_close_look(self) -> None:
+        self._close_looks = dict(list(self._close_looks.items())[1:])
 
     def _wholes(
         self, nouns: tuple[str, ...], attributes: tuple[str, ...], views: Sequence[View], snapshot: Snapshot
@@ -126,8 +156,9 @@ class OpenVocabBackend:
 
     def _close_look(self, whole: Candidate, view: View) -> CloseLook:
         key = view.keyframe, window(whole, view.keyframe)
-        look = self._close_looks.pop(key, None) or CloseLook(whole, view.keyframe, self._networks)
-        self._close_looks = dict([*self._close_looks.items(), (key, look)][-MOST_CLOSE_LOOKS:])
+        looks = dict(self._close_looks)
+        look = looks.pop(key, None) or CloseLook(whole, view.keyframe, self._networks)
+        self._close_looks = dict([*looks.items(), (key, look)][-MOST_CLOSE_LOOKS:])
         return look
 
 
@@ -138,7 +169,3 @@ def _sightings(view: View, phrases: Phrases, *, named: bool) -> list[Sighting]:
     evidence = view.evidence(regions, phrases) - (0 if named else BEST_OF_MANY)
     found = distinct_sightings(regions, evidence, phrases.names)
     return [one for one in found if named or (one.label not in STRUCTURE and one.evidence > UNASKED_EVIDENCE)]
-
-
-def _keys(snapshot: Snapshot | None) -> list[tuple[int, int]]:
-    return [(snapshot.epoch, keyframe_id) for keyframe_id in snapshot.keyframes] if snapshot else []

@@ -45,6 +45,7 @@ class Networks:
         self.detector = Detector(detector, device)
         self.segmenter = Segmenter(segmenter, device)
         self.embedder = Embedder(embedder, device)
+        self.weights_digest = _digest(detector, segmenter, embedder)
         self._listed = dict(zip(LISTED, zip(*self._embed_vocabulary(detector, embedder), strict=True), strict=True))
         self._unlisted = lru_cache(maxsize=1024)(lambda name: tuple(rows[0] for rows in self._embed([name])))
         self._entries = _unit(np.array([self._mean(entry.names)[1] for entry in ENTRIES]))
@@ -98,6 +99,17 @@ _load = cache(Networks)
 
 def load_networks(settings: Settings) -> Networks:
     return _load(settings.detector_model, settings.segmenter_model, settings.embedder_model, settings.device)
+
+
+def _digest(*models: str) -> str:
+    """The same for the same weights on any machine. It samples them, since reading all would take seconds."""
+    digest = hashlib.sha256()
+    for path in (path for model in models for path in sorted(model_folder(model).glob("*.safetensors"))):
+        with path.open("rb") as file:
+            for offset in np.linspace(0, path.stat().st_size, 256, endpoint=False):
+                file.seek(int(offset))
+                digest.update(file.read(1024))
+    return digest.hexdigest()[:16]
 
 
 def _unit(rows: Array) -> Array:

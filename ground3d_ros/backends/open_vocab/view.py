@@ -1,18 +1,17 @@
 """What the networks make of one image: regions, and how well any phrase names each."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+import zlib
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from PIL import Image
-from scipy import ndimage
 from scipy.special import log_expit
 
 from ground3d_ros.backends.open_vocab.images import cropped
-from ground3d_ros.backends.open_vocab.lifting import lift
 from ground3d_ros.backends.open_vocab.networks import Networks, Phrases
-from ground3d_ros.geometry.voxels import thinned
+from ground3d_ros.backends.open_vocab.region import Region
+from ground3d_ros.models.vision.detector import Detections
+from ground3d_ros.models.vision.features import Features
 from ground3d_ros.sensors.frame import Frame
 from ground3d_ros.types import Array
 
@@ -23,64 +22,52 @@ ASKED_REGIONS = 4  # more are segmented, at most this many a phrase, when the de
 ASKED_LOGIT = -3.5
 COSINE_SCALE = 100.0
 TYPICAL_QUALITY = 1.75
-
-
-@dataclass(frozen=True, eq=False)
-class Region:
-    frame: Frame  # of the mask's size
-    color: Array  # the image at its full size
-    bits: Array  # the mask, packed
-    embedding: Array
-    quality: float  # 0 to 2: the segmenter's own estimate, plus how sharp the outline is
-    box_overlap: Array  # the IoU of its bounds with each of the detector's boxes
-
-    @property
-    def mask(self) -> Array:
-        return np.unpackbits(self.bits, count=self.frame.depth_m.size).reshape(self.frame.depth_m.shape).view(bool)
-
-    @cached_property
-    def area(self) -> int:
-        return int(np.count_nonzero(self.mask))
-
-    @cached_property
-    def lifted(self) -> tuple[Array, Array]:
-        return lift(self.frame, self.mask)
-
-    @cached_property
-    def raw_points(self) -> Array:
-        """A sample of all that lies well inside the mask, before any cleaning."""
-        rows, columns = np.nonzero(ndimage.minimum_filter(self.mask, 3) & (self.frame.depth_m > 0))
-        return thinned(self.frame.points_in_map(columns, rows), 2000)
-
-    @cached_property
-    def size_m(self) -> float:
-        """A low estimate of its longest side, which bleeding edges do not inflate."""
-        points = self.raw_points
-        return float(np.ptp(np.percentile(points, [15, 85], axis=0), axis=0).max()) if len(points) else 0.0
-
-    def shared_pixels(self, other: "Region") -> int:
-        return int(np.count_nonzero(np.unpackbits(np.bitwise_and(self.bits, other.bits))))
+SEGMENTER_LEVELS = 3
+LAYOUT = 1  # of `View.arrays`. Raise it when their meaning changes; saved maps are then understood anew
 
 
 class View:
-    def __init__(self, frame: Frame, networks: Networks) -> None:
+    def __init__(self, frame: Frame, networks: Networks, kept: Mapping[str, Array] | None = None) -> None:
+        """With `kept`, which `arrays` gave for the same picture, no network runs."""
         self.keyframe = frame
         step = max(round((frame.depth_m.size / MASK_PIXELS) ** 0.5), 1)
         self.frame = cropped(frame, step // 2, step // 2, frame.camera.width, frame.camera.height, step)
         self._networks = networks
-        self.detections = networks.detector.detect(frame.color)
-        self._for_segmenter = networks.segmenter.encode(frame.color)
-        self._for_embedder = networks.embedder.encode(frame.color)
-        self._vocabulary_logits = self.detections.logits(networks.vocabulary.for_detector)
-        likeliest = np.argsort(-self._vocabulary_logits.max(axis=1), kind="stable")
-        # Boxes that are nearly the same share the mask of the likeliest among them.
-        overlap = box_iou(self.detections.boxes, self.detections.boxes)
-        self._leader = np.full(len(overlap), -1)
-        for box in likeliest:
-            if self._leader[box] < 0:
-                self._leader[(self._leader < 0) & (overlap[box] > SAME_BOX_IOU)] = self._leader[box] = box
-        self._everyday = [int(box) for box in likeliest if self._leader[box] == box][:EVERYDAY_REGIONS]
-        self._regions: dict[int, Region] = {}
+        seen = kept or _look_at(frame.color, networks)
+        self._seen = {name: array for name, array in seen.items() if not name.startswith("region_")}
+        self.detections = Detections(seen["boxes"], seen["box_weights"], seen["box_bias"])
+        self._for_segmenter = [_features(seen, f"segmenter_{level}") for level in range(SEGMENTER_LEVELS)]
+        self._for_embedder = _features(seen, "embedder")
+        self._leader, self._everyday = seen["leader"], seen["everyday"].tolist()
+        self._regions = self._kept_regions(seen) if kept else {}
+
+    def arrays(self) -> dict[str, Array]:
+        """All that the networks and lifting have worked out so far. None of it depends on the pose."""
+        by_box = self._regions
+        regions = list(by_box.values())
+        lifted = [index for index, region in enumerate(regions) if region.own_bits is not None]
+        return self._seen | {
+            "picture": _checksum(self.keyframe.color),
+            "region_boxes": np.array(list(by_box), np.int64),
+            "region_masks": np.array([region.bits for region in regions]),
+            "region_embeddings": np.array([region.embedding for region in regions]),
+            "region_qualities": np.array([region.quality for region in regions]),
+            "region_sizes_m": np.array([region.size_m for region in regions]),
+            "region_bounds": np.array([region.bounds for region in regions]),
+            "region_lifted": np.array(lifted, np.int64),
+            "region_lifted_masks": np.array([regions[index].own_bits for index in lifted], np.uint8),
+        }
+
+    @property
+    def nbytes(self) -> int:
+        return sum(each.nbytes for each in self._seen.values()) + sum(each.nbytes for each in self._regions.values())
+
+    def shed_points(self) -> None:
+        for region in self._regions.values():
+            region.shed_points()
+
+    def shed_asked_regions(self) -> None:
+        self._regions = {box: self._regions[box] for box in self._everyday}
 
     def everyday_regions(self) -> list[Region]:
         return self._of_boxes(self._everyday)
@@ -109,16 +96,14 @@ class View:
 
     def regions_of(self, masks: Array, qualities: Array) -> list[Region]:
         embeddings = self._networks.embedder.pool(self._for_embedder, masks)
-        overlaps = box_iou(_bounds(masks), self.detections.boxes)
-        return [
-            Region(self.frame, self.keyframe.color, np.packbits(mask), embedding, float(quality), overlap)
-            for mask, embedding, quality, overlap in zip(masks, embeddings, qualities, overlaps, strict=True)
-        ]
+        return self._described(
+            np.packbits(masks.reshape(len(masks), -1), axis=1), embeddings, qualities, _bounds(masks)
+        )
 
     def detected(self, regions: Sequence[Region], phrases: Phrases) -> tuple[Array, Array, Array]:
         """Each (regions, phrases): the logit of the box that speaks for the region, its log IoU with it, its index."""
         logits = self.detections.logits(phrases.for_detector)
-        overlaps = np.array([region.box_overlap for region in regions])
+        overlaps = box_iou(np.array([region.bounds for region in regions]), self.detections.boxes)
         boxes = np.argpartition(-overlaps, 16, axis=1)[:, :16]
         misfits = np.log(np.take_along_axis(overlaps, boxes, axis=1) + 1e-6)
         best = np.argmax(logits[boxes] + 6 * misfits[..., None], axis=1)
@@ -133,7 +118,9 @@ class View:
         likeness, rival_likeness = embeddings @ phrases.for_embedder.T, embeddings @ vocabulary.for_embedder.T
         share = log_expit(likeness - np.log(np.exp(rival_likeness) @ phrases.rivals.T))
         # A monitor looks much like a television, but both networks together like "monitor" better still.
-        rival = self._vocabulary_logits[box] + 0.4 * rival_likeness[:, None].astype(np.float32)
+        boxes, row = np.unique(box, return_inverse=True)
+        rival = self.detections.logits(vocabulary.for_detector, boxes)[row.reshape(box.shape)]
+        rival = rival + 0.4 * rival_likeness[:, None].astype(np.float32)
         lead = log_expit(detected + 0.4 * likeness - np.where(phrases.rivals, rival, -np.inf).max(axis=2))
 
         quality = np.array([region.quality for region in regions])[:, None] - TYPICAL_QUALITY
@@ -143,10 +130,50 @@ class View:
             -4 * oversize + 0.95 * detected + 1.3 * misfit + 0.38 * share + 0.3 * lead + 1.4 * quality + 3.4
         )
 
+    def _described(self, masks: Array, embeddings: Array, qualities: Array, bounds: Array) -> list[Region]:
+        rows = zip(masks, embeddings, qualities.tolist(), bounds, strict=True)
+        return [Region(self.frame, self.keyframe.color, *row) for row in rows]
+
+    def _kept_regions(self, kept: Mapping[str, Array]) -> dict[int, Region]:
+        if kept["picture"] != _checksum(self.keyframe.color):
+            raise ValueError("They are of another picture, or of this one turned another way.")
+        regions = self._described(*(kept[f"region_{name}"] for name in ("masks", "embeddings", "qualities", "bounds")))
+        for region, size_m in zip(regions, kept["region_sizes_m"].tolist(), strict=True):
+            region.size_m = size_m
+        for index, bits in zip(kept["region_lifted"], kept["region_lifted_masks"], strict=True):
+            regions[index].own_bits = bits
+        return dict(zip(kept["region_boxes"].tolist(), regions, strict=True))
+
     def _of_boxes(self, boxes: Sequence[int]) -> list[Region]:
-        if new := [box for box in boxes if box not in self._regions]:
-            self._regions.update(zip(new, self.segment(self.detections.boxes[new]), strict=True))
-        return [self._regions[box] for box in boxes if self._regions[box].area >= 8]
+        regions = self._regions  # replaced, never written to: other threads read it
+        if new := [box for box in boxes if box not in regions]:
+            self._regions = regions = regions | dict(zip(new, self.segment(self.detections.boxes[new]), strict=True))
+        return [regions[box] for box in boxes if regions[box].area >= 8]
+
+
+def _look_at(color: Array, networks: Networks) -> dict[str, Array]:
+    detections = networks.detector.detect(color)
+    likeliest = np.argsort(-detections.logits(networks.vocabulary.for_detector).max(axis=1), kind="stable")
+    # Boxes that are nearly the same share the mask of the likeliest among them.
+    overlap = box_iou(detections.boxes, detections.boxes)
+    leader = np.full(len(overlap), -1)
+    for box in likeliest:
+        if leader[box] < 0:
+            leader[(leader < 0) & (overlap[box] > SAME_BOX_IOU)] = leader[box] = box
+    seen = {"boxes": detections.boxes, "box_weights": detections.weights, "box_bias": detections.bias}
+    seen |= {"leader": leader, "everyday": likeliest[leader[likeliest] == likeliest][:EVERYDAY_REGIONS]}
+    encoded = {f"segmenter_{level}": each for level, each in enumerate(networks.segmenter.encode(color))}
+    for name, features in (encoded | {"embedder": networks.embedder.encode(color)}).items():
+        seen[name], seen[f"{name}_scale"] = features
+    return seen
+
+
+def _features(seen: Mapping[str, Array], name: str) -> Features:
+    return Features(seen[name], seen[f"{name}_scale"])
+
+
+def _checksum(color: Array) -> Array:
+    return np.array([zlib.crc32(np.ascontiguousarray(color).data)], np.int64)
 
 
 def box_iou(first: Array, second: Array) -> Array:

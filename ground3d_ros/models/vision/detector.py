@@ -4,6 +4,7 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch.nn import functional
 from transformers import AutoTokenizer, OwlViTForObjectDetection
@@ -17,11 +18,12 @@ from ground3d_ros.types import Array
 @dataclass(frozen=True, eq=False)
 class Detections:
     boxes: Array  # (N, 4) left, top, right, bottom as shares of the image
-    weights: Array  # (N, D) a phrase's logit is weights @ its embedding + bias
+    weights: Array  # (N, D) float16: a phrase's logit is weights @ its embedding + bias
     bias: Array  # (N,)
 
-    def logits(self, phrases: Array) -> Array:
-        return self.weights @ phrases.T + self.bias[:, None]
+    def logits(self, phrases: Array, boxes: Array | slice = np.s_[:]) -> Array:
+        # NumPy widens half floats ten times more slowly.
+        return to_array(torch.tensor(self.weights[boxes])) @ phrases.T + self.bias[boxes, None]
 
 
 class Detector:
@@ -50,6 +52,6 @@ class Detector:
         scale = functional.elu(head.logit_scale(features[0]).float()) + 1
         return Detections(
             boxes=to_array(torch.cat([center - size / 2, center + size / 2], dim=1).clamp(0, 1)),
-            weights=to_array(functional.normalize(head.dense0(features[0]).float()) * scale),
+            weights=(functional.normalize(head.dense0(features[0]).float()) * scale).half().cpu().numpy(),
             bias=to_array(head.logit_shift(features[0]) * scale)[:, 0],
         )

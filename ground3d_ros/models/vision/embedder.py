@@ -8,6 +8,7 @@ from torch.nn import functional
 from transformers import AutoTokenizer, SiglipModel
 
 from ground3d_ros.models.hub import model_folder
+from ground3d_ros.models.vision.features import Features
 from ground3d_ros.models.vision.loading import load_weights, pixels, to_array
 from ground3d_ros.types import Array
 
@@ -37,7 +38,7 @@ class Embedder:
         return to_array(functional.normalize(self._model.vision_model(image).pooler_output.float())[0])
 
     @torch.inference_mode()
-    def encode(self, rgb: Array) -> torch.Tensor:
+    def encode(self, rgb: Array) -> Features:
         """(rows, columns, D): what the pooling head would read from each patch."""
         vision, patch = self._model.vision_model, self._model.config.vision_config.patch_size
         rows = min(max(round((PATCHES * rgb.shape[0] / rgb.shape[1]) ** 0.5), 7), PATCHES // 7)
@@ -46,14 +47,14 @@ class Embedder:
         states = vision(image, interpolate_pos_encoding=True).last_hidden_state[0]
         attention = vision.head.attention
         values = functional.linear(states, attention.in_proj_weight.chunk(3)[2], attention.in_proj_bias.chunk(3)[2])
-        return values.unflatten(0, (rows, columns)).half()
+        return Features.of(values.unflatten(0, (rows, columns)), (0, 1))
 
     @torch.inference_mode()
-    def pool(self, encoded: torch.Tensor, masks: Array) -> Array:
+    def pool(self, features: Features, masks: Array) -> Array:
         """A unit embedding for each of the (N, H, W) masks: the pooling head, attending evenly to the mask."""
-        head = self._model.vision_model.head
+        head, encoded = self._model.vision_model.head, features.tensor(self._model.device)
         rows, columns, _ = encoded.shape
         weights = functional.adaptive_avg_pool2d(torch.from_numpy(masks).to(encoded.device).float(), (rows, columns))
-        mean = functional.normalize(weights.flatten(1), p=1) @ encoded.flatten(0, 1).float()
+        mean = functional.normalize(weights.flatten(1), p=1) @ encoded.flatten(0, 1)
         pooled = head.attention.out_proj(mean.to(self._model.dtype))
         return to_array(functional.normalize((pooled + head.mlp(head.layernorm(pooled))).float()))

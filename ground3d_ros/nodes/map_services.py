@@ -1,0 +1,63 @@
+"""Perception's services for its map's files, for pausing, and for keeping query's work."""
+
+import logging
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from ground3d_ros import srv
+from ground3d_ros.mapping.keeper import MapKeeper
+from ground3d_ros.nodes import names
+from ground3d_ros.nodes.base import Ground3dNode
+from ground3d_ros.nodes.map_messages import read_understanding, understanding_message
+from ground3d_ros.types import Ground3dError
+
+logger = logging.getLogger(__name__)
+
+
+class MapServices:
+    def __init__(self, node: Ground3dNode, keeper: MapKeeper, announce: Callable[[], None]) -> None:
+        """`announce` tells query of the map as it is now."""
+        self.started = threading.Event()  # the autosave has been restored, or will not be
+        self._node, self._keeper, self._announce = node, keeper, announce
+        self._serve(names.SAVE_MAP, lambda request: keeper.save(request.name))
+        self._serve(names.LOAD_MAP, lambda request: keeper.load(request.name))
+        self._serve(names.RESET_MAP, lambda _: keeper.reset())
+        names.PAUSE_FUSION.serve(node, self._pause)
+        names.KEEP_UNDERSTANDING.serve(node, self._keep)
+        names.GET_UNDERSTANDING.serve(node, self._give)
+
+    def _serve(self, service: names.Service, act: Callable[[Any], str]) -> None:
+        def outcome(request: Any) -> tuple[bool, str]:
+            self.started.wait()
+            try:
+                message = act(request)
+            except Exception as error:
+                logger.error("%s: %s", service.name, error, exc_info=not isinstance(error, (Ground3dError, OSError)))
+                return False, str(error) or repr(error)
+            logger.info("%s", message)
+            self._announce()  # before the reply, so that the caller's next question is not about the old map
+            return True, message
+
+        async def respond(request: Any, response: Any) -> Any:
+            response.success, response.message = await self._node.in_thread(lambda: outcome(request))
+            return response
+
+        service.serve(self._node, respond)
+
+    def _pause(self, request: Any, response: Any) -> Any:
+        self._keeper.pause(request.data)
+        response.success, response.message = True, "Fusion is paused." if request.data else "Fusion goes on."
+        return response
+
+    def _keep(self, request: srv.KeepUnderstanding.Request, response: Any) -> Any:
+        try:
+            self._keeper.shelf.put(read_understanding(request.understanding))
+        except Ground3dError as error:
+            logger.warning("%s", error)
+        return response
+
+    def _give(self, request: srv.GetUnderstanding.Request, response: Any) -> Any:
+        if kept := self._keeper.shelf.get(request.fingerprint):
+            response.understanding = [understanding_message(kept)]
+        return response
