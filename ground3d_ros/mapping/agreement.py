@@ -20,6 +20,13 @@ def agreement(view: Samples, keyframes: Iterable[Samples]) -> float | None:
 
     A surface shows a shift only along its normal, so a floor and one wall can disagree but never agree: that is None.
     """
+    shares = shares_by_direction(view, keyframes)
+    worst = float(np.nanmin([*shares, 1.0]))
+    return worst if worst < AGREES or not np.isnan(shares[:-1]).any() else None
+
+
+def shares_by_direction(view: Samples, keyframes: Iterable[Samples]) -> Array:
+    """NaN where too little faces that way."""
     verdicts, found = np.zeros(len(view.points), np.uint8), []
     for keyframe in keyframes:
         sight(keyframe.frame, view.points, view.frame, verdicts)
@@ -31,9 +38,8 @@ def agreement(view: Samples, keyframes: Iterable[Samples]) -> float | None:
     # All keyframes together weigh no more than the frame.
     tallies *= min(1.0, np.count_nonzero(verdicts) / max(sum(np.count_nonzero(each) for _, each in overlapping), 1))
     agreeing, conflicting = tallies + _tally(view, verdicts)
-    judged = agreeing + conflicting >= LEAST_SAMPLES
-    worst = float((agreeing[judged] / (agreeing + conflicting)[judged]).min(initial=1.0))
-    return worst if worst < AGREES or judged[:-1].all() else None
+    judged = agreeing + conflicting
+    return np.asarray(agreeing / np.where(judged >= LEAST_SAMPLES, judged, np.nan))
 
 
 def _tally(samples: Samples, verdicts: Array) -> Array:

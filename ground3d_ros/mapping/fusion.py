@@ -29,8 +29,26 @@ BLOCK_RADIUS = (SIDE - 1) / 2 * math.sqrt(3)
 MARGIN = 1.5  # around a measured point, so that both sides of its surface have voxels
 
 
+def within_range(depth_m: Array, near_m: float, far_m: float) -> Array:
+    """With 0 for all other values, NaN included. A copy only if there are some."""
+    depth_m = np.require(depth_m, np.float32, ["C", "A", "W"])
+    near, far = np.array([near_m, far_m], f32).view(u32)
+    if not _count_outside(depth_m.reshape(-1).view(u32), near, far):
+        return depth_m
+    return np.where((depth_m >= near_m) & (depth_m <= far_m), depth_m, f32(0))
+
+
 @kernel
-def pack_pixels(depth_m: Array, color: Array, per_m: float, min_depth_m: float, depth: Array, pixels: Array) -> None:
+def _count_outside(bits: Array, near: int, far: int) -> int:
+    """As bits, floats keep their order, and NaN and negative ones come after all others."""
+    count = u32(0)
+    for i in range(len(bits)):
+        count = u32(count + u32((bits[i] != 0) & ((bits[i] < near) | (bits[i] > far))))
+    return count
+
+
+@kernel
+def pack_pixels(depth_m: Array, color: Array, per_m: float, depth: Array, pixels: Array) -> None:
     """Fill `depth` (0 for unusable, as are pixels that float between two surfaces) and `pixels`.
 
     Those hold depth and colour in 64 bits, so that a voxel reads both with one access to memory.
@@ -42,7 +60,7 @@ def pack_pixels(depth_m: Array, color: Array, per_m: float, min_depth_m: float, 
             here = row[u + 1]
             step = here * f32(EDGE_STEP)
             floats = _between(row[u], here, row[u + 2], step) | _between(above[u + 1], here, below[u + 1], step)
-            out[u + 1] = f32(0) if floats | (here < f32(min_depth_m)) else here * f32(per_m)
+            out[u + 1] = f32(0) if floats else here * f32(per_m)
         out[0] = out[width - 1] = 0
     channels, bits, packed = color.reshape(-1), depth.reshape(-1).view(u32), pixels.reshape(-1).view(u32)
     for i in range(len(bits)):

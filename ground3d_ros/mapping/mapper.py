@@ -3,6 +3,7 @@
 import secrets
 import threading
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,11 +11,13 @@ from ground3d_ros.mapping.agreement import agreement
 from ground3d_ros.mapping.blocks import REACH, SIDE
 from ground3d_ros.mapping.budget import FEATURE_BYTES_PER_KEYFRAME, budget_of
 from ground3d_ros.mapping.changes import MapChange
+from ground3d_ros.mapping.fusion import within_range
 from ground3d_ros.mapping.keyframes import Keyframes
 from ground3d_ros.mapping.samples import Samples
 from ground3d_ros.mapping.snapshot import Snapshot
 from ground3d_ros.mapping.state import LARGEST, Stored, require
 from ground3d_ros.mapping.surface import Surface
+from ground3d_ros.mapping.tracking import Tracker
 from ground3d_ros.mapping.volume import Volume
 from ground3d_ros.sensors.fixed_camera import FixedCamera, is_same_view
 from ground3d_ros.sensors.frame import Frame, Pinhole, is_rigid
@@ -42,6 +45,8 @@ class Mapper:
             self.epoch = new_epoch()
             self.revision = 0
             self.problem = ""  # why the last frame was refused
+            self.shifts = 0  # times that the map has moved to follow localisation
+            self._tracker = Tracker()
             self._volume = Volume(self._settings)
             self._keyframes = self._new_keyframes()
             self._keyframe_revisions: dict[int, int] = {}
@@ -76,7 +81,9 @@ class Mapper:
         """False if the frame was not fused; `problem` then says why."""
         with self._lock:
             try:
-                self._check(frame)
+                frame = self._checked(frame)
+                if frame.turns_fast:
+                    raise Ground3dError("The camera turns faster than max_turn_rate_deg_s.")
                 if self._settings.fixed_camera:
                     moves, frame = self.fixed_camera.moves, self.fixed_camera.place(frame)
                     if self.fixed_camera.moves > moves:
@@ -86,6 +93,7 @@ class Mapper:
                 return False
             self.problem = ""
             self.revision += 1
+            frame = self._placed(frame)
             self._volume.integrate(frame)
             self._keyframes.consider(frame)
             known = self._keyframe_revisions
@@ -93,6 +101,19 @@ class Mapper:
             self._map_from_viewer, self._stamp_s = viewer_of(frame), frame.stamp_s
             self._up_is_estimated = frame.up_is_estimated
             return True
+
+    def _placed(self, frame: Frame) -> Frame:
+        """At the pose that suits the map, which moves first if localisation has jumped."""
+        keyframes = self._keyframes
+        pose = self._tracker.place(frame, lambda bounds: list(keyframes.near(bounds).values()))
+        if shift := self._tracker.take_shift():
+            pose = shift.new_from_old @ pose
+            keyframes.shift(shift)
+        is_closed = keyframes.in_doubt and keyframes.close_loop(Samples.of(frame, pose))
+        if shift or is_closed:
+            self.shifts += 1
+            self._volume.rebuild(keyframes.frames.values(), shift.new_from_old if shift else np.eye(4))
+        return replace(frame, map_from_camera=pose)
 
     def snapshot(self) -> Snapshot:
         with self._lock:
@@ -183,14 +204,15 @@ class Mapper:
         with self._lock:
             keyframes = self._keyframes.samples
         try:
-            self._check(frame)
+            frame = self._checked(frame)
         except Ground3dError:
             return None
         if self._settings.fixed_camera and keyframes:
             return float(is_same_view(frame, keyframes[-1].frame))
         return agreement(Samples.of(frame), keyframes)
 
-    def _check(self, frame: Frame) -> None:
+    def _checked(self, frame: Frame) -> Frame:
+        """Without the depth that lies outside the camera's range."""
         shape = (frame.camera.height, frame.camera.width)
         if frame.depth_m.shape != shape or frame.color.shape != (*shape, 3):
             raise Ground3dError(f"Colour {frame.color.shape}, depth {frame.depth_m.shape} and camera {shape} differ.")
@@ -201,6 +223,13 @@ class Mapper:
             raise Ground3dError("The camera's pose is not a turn and a shift.")
         if not frame.depth_m[::4, ::4].any() and frame.open_space is None:
             raise Ground3dError("The depth image is empty. Is the camera covered, or too near to what it faces?")
+        near_m, far_m = self._settings.min_depth_m, max(self._settings.camera_range_m, self._settings.max_depth_m)
+        frame = replace(frame, depth_m=within_range(frame.depth_m, near_m, far_m))
+        if not frame.depth_m[::4, ::4].any() and frame.open_space is None:
+            raise Ground3dError(
+                f"No depth lies from {near_m:g} m to {far_m:g} m. Check depth_unit_m, min_depth_m and camera_range_m."
+            )
+        return frame
 
 
 def new_epoch() -> int:
@@ -228,7 +257,7 @@ def warm_up() -> None:
     mapper = Mapper(Settings(memory_budget_mb=20))
     camera = Pinhole(64.0, 64.0, 31.5, 31.5, 64, 64)
     frame = Frame(np.zeros((64, 64, 3), np.uint8), np.ones((64, 64), np.float32), camera, np.eye(4), 0.0)
-    for _ in range(2):
-        mapper.integrate(frame)
+    for step in range(3):
+        mapper.integrate(replace(frame, map_from_camera=np.eye(4) + 0.02 * step * np.eye(4, k=3)))
     mapper.agreement(frame)
     mapper.snapshot()

@@ -24,18 +24,28 @@ class Samples:
     points: Array  # (N, 3) float32, in the map
 
     @classmethod
-    def of(cls: type[Kind], frame: Frame) -> Kind:
+    def of(cls: type[Kind], frame: Frame, map_from_camera: Array | None = None) -> Kind:
         # One layout for every frame, so that the kernels are compiled once.
         depth_m = np.require(frame.depth_m, np.float32, ["C", "A", "W"])
-        frame = replace(frame, depth_m=depth_m, map_from_camera=np.array(frame.map_from_camera, float, order="C"))
+        pose = np.array(frame.map_from_camera if map_from_camera is None else map_from_camera, float, order="C")
+        frame = replace(frame, depth_m=depth_m, map_from_camera=pose)
         step = max(round(np.sqrt(frame.depth_m.size / SAMPLES)), 1)
         return cls(frame, step, *_sample(frame.depth_m, frame.camera.values, frame.map_from_camera, step))
+
+    @cached_property
+    def lens(self) -> Array:
+        return self.frame.camera.values
+
+    @cached_property
+    def bounds(self) -> Array:
+        """(2, 3) lowest and highest corner of the space that the frame saw."""
+        return _bounds(self.points, self.frame.map_from_camera)
 
     @cached_property
     def normals(self) -> Array:
         """(N, 3) float32, towards the camera; zero at an edge."""
         frame = self.frame
-        return _normals(frame.depth_m, frame.camera.values, frame.map_from_camera, self.step, len(self.points))
+        return _normals(frame.depth_m, self.lens, frame.map_from_camera, self.step, len(self.points))
 
 
 @kernel
@@ -55,6 +65,17 @@ def _sample(depth_m: Array, lens: Array, pose: Array, step: int) -> tuple[Array,
                 valid[row, column] = True
                 count += 1
     return valid, points[:count]
+
+
+@kernel
+def _bounds(points: Array, pose: Array) -> Array:
+    bounds = np.empty((2, 3))
+    for axis in range(3):
+        low = high = pose[axis, 3]
+        for n in range(len(points)):
+            low, high = min(low, points[n, axis]), max(high, points[n, axis])
+        bounds[0, axis], bounds[1, axis] = low, high
+    return bounds
 
 
 @kernel

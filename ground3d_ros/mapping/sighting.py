@@ -16,43 +16,27 @@ SAME_DIRECTION = math.cos(math.radians(45))
 CLOSER = 2.0  # a look with this many times the pixels across a thing is a new look
 POSE_SLACK_M, POSE_SLACK_RAD = 0.015, 0.012
 DEPTH_SLACK_M, DEPTH_SLACK_PER_M2 = 0.03, 0.012  # depth noise grows with the square of the range
-POSE_ERRORS = (0.02, 0.04, 0.06)  # of the range, between two places of a camera
-SURROUNDINGS_M = 0.25
-DIRECTIONS = np.array([step for step in itertools.product((-1, 0, 1), repeat=3) if any(step)], np.float32)
-DIRECTIONS[:, 2] /= 2  # localisation knows height best, and a larger drop would sink small things into their support
 WINDOW = np.array(sorted(itertools.product((-1, -0.5, 0, 0.5, 1), repeat=2), key=lambda step: -math.hypot(*step)))
 CORNERS = 4  # they come first in the window, and mostly settle the matter
 
 
-def sight(frame: Frame, points: Array, measured_by: Frame, verdicts: Array | None = None) -> Array:
-    """Raise each point's verdict to what `frame` makes of it. SEEN_WELL is about as well as `measured_by` saw it."""
+def sight(
+    frame: Frame, points: Array, measured_by: Frame, verdicts: Array | None = None, close: Array | None = None
+) -> Array:
+    """Raise each point's verdict to what `frame` makes of it. SEEN_WELL is about as well as `measured_by` saw it.
+
+    `close` gets a flag for the points that lie far nearer the frame's surface than they need to.
+    """
     verdicts = np.zeros(len(points), np.uint8) if verdicts is None else verdicts
-    camera = frame.camera
-    eye, sharpness = measured_by.map_from_camera[:3, 3].copy(), camera.fx / measured_by.camera.fx
-    _sight(points, frame.depth_m, camera.values, frame.map_from_camera, eye, sharpness, verdicts)
+    close = np.empty(len(points), bool) if close is None else close
+    eye, sharpness = measured_by.map_from_camera[:3, 3].copy(), frame.camera.fx / measured_by.camera.fx
+    _sight(points, frame.depth_m, frame.camera.values, frame.map_from_camera, eye, sharpness, verdicts, close)
     return verdicts
-
-
-def is_pose_error(frame: Frame, patch: Array, points: Array, measured_by: Frame) -> bool:
-    """Whether a small shift explains why `frame` sees through this patch of the points, and suits those around it."""
-    if np.abs(frame.map_from_camera - measured_by.map_from_camera).max() < 0.01:
-        return False
-    low, high = patch.min(axis=0) - SURROUNDINGS_M, patch.max(axis=0) + SURROUNDINGS_M
-    around = points[((points > low) & (points < high)).all(axis=1)]
-    around, patch = (each[:: 1 + len(each) // 200] for each in (around, patch))
-    range_m = float(np.linalg.norm(patch.mean(axis=0) - frame.map_from_camera[:3, 3]))
-    shifts = np.vstack([DIRECTIONS[:1] * 0, *(DIRECTIONS * error * range_m for error in POSE_ERRORS)])
-    of_patch, of_around = (
-        sight(frame, (each + shifts[:, None]).reshape(-1, 3), measured_by).reshape(len(shifts), -1)
-        for each in (patch, around)
-    )
-    agreeing = (of_around >= SEEN).sum(axis=1)
-    return bool((((of_patch >= SEEN).mean(axis=1) > 0.7) & (agreeing > agreeing[0])).any())
 
 
 @kernel
 def _sight(
-    points: Array, depth_m: Array, lens: Array, pose: Array, eye: Array, sharpness: float, verdicts: Array
+    points: Array, depth_m: Array, lens: Array, pose: Array, eye: Array, sharpness: float, verdicts: Array, close: Array
 ) -> None:
     height, width = depth_m.shape
     for n in range(len(points)):
@@ -69,8 +53,9 @@ def _sight(
         ex, ey, ez = points[n, 0] - eye[0], points[n, 1] - eye[1], points[n, 2] - eye[2]
         range_m2, other_range_m2 = dx * dx + dy * dy + dz * dz, ex * ex + ey * ey + ez * ez
         slack_m = DEPTH_SLACK_M + DEPTH_SLACK_PER_M2 * max(range_m2, other_range_m2)
-        verdict = SEEN
-        if abs(depth_m[int(v), int(u)] - z) > slack_m:
+        verdict, off_m = SEEN, abs(depth_m[int(v), int(u)] - z)
+        close[n] = off_m < 0.3 * slack_m
+        if off_m > slack_m:
             verdict = _around(depth_m, u, v, z, slack_m, (POSE_SLACK_M / z + POSE_SLACK_RAD) * lens[0])
         if verdict == SEEN and range_m2 < other_range_m2 * (CLOSER * sharpness) ** 2:
             verdict += dx * ex + dy * ey + dz * ez > SAME_DIRECTION * math.sqrt(range_m2 * other_range_m2)

@@ -9,7 +9,7 @@
 | `block_coordinates` | int32 (B, 3) | of a block of 8x8x8 voxels, in blocks from the origin |
 | `block_seen_s` | float64 (B,) | |
 | `block_distance`, `block_shade` | float32 and uint32 (B, 512) | as in `Blocks`; z counts fastest |
-| `keyframe_ids` | int64 (K,) | ascending |
+| `keyframe_ids` | int64 (K,) | oldest picture first |
 | `keyframe_lenses` | float64 (K, 4) | fx, fy, cx, cy |
 | `keyframe_poses`, `keyframe_stamps_s` | float64 (K, 4, 4) and (K,) | |
 | `keyframes/ID/color`, `keyframes/ID/depth_m` | uint8 (H, W, 3) and float32 (H, W) | |
@@ -68,7 +68,7 @@ def keyframe_arrays(keyframes: Mapping[int, Frame]) -> dict[str, Array]:
 
 def stored_keyframes(stored: Stored) -> dict[int, Frame]:
     ids = stored.array("keyframe_ids", np.int64, (None,), (1, stored.value("last_keyframe_id", np.int64)))
-    require((np.diff(ids) > 0).all(), "keyframe_ids are out of order")
+    require(len(np.unique(ids)) == len(ids), "keyframe_ids repeat")
     lenses = stored.array("keyframe_lenses", np.float64, (len(ids), 4), (-1e6, 1e6))
     poses = stored.array("keyframe_poses", np.float64, (len(ids), 4, 4), (-1e6, 1e6))
     stamps_s = stored.array("keyframe_stamps_s", np.float64, (len(ids),))

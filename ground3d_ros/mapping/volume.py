@@ -1,5 +1,7 @@
 """A truncated signed distance field with colour, within a memory budget."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from ground3d_ros.mapping import extraction, fusion
@@ -50,6 +52,22 @@ class Volume:
         offsets = (pose[:, :3].T @ VOXEL_INDICES).astype(np.float32)
         fusion.blend(self._blocks, slots, corners, offsets, self._pixels, lens, reach, DEPTH_NOISE_PER_M / per_m)
 
+    def rebuild(self, keyframes: Iterable[Frame], new_from_old: Array) -> None:
+        """Fuse the keyframes in place of all that is here. Each place keeps when it was last seen."""
+        blocks, used = self._blocks, self._blocks.used[0]
+        old_keys, old_seen_s = blocks.keys[:used].copy(), blocks.seen_s[:used].copy()
+        self._freed_keys = np.union1d(self._freed_keys, old_keys)
+        keep_only(blocks, np.zeros(used, bool))
+        for keyframe in sorted(keyframes, key=lambda keyframe: keyframe.stamp_s):
+            self.integrate(keyframe)
+        block_m, used = SIDE * self._settings.voxel_size_m, blocks.used[0]
+        centers = (_coordinates(blocks.keys[:used]) + 0.5) * block_m
+        came_from = _keys(np.floor((centers - new_from_old[:3, 3]) @ new_from_old[:3, :3] / block_m))
+        order = np.argsort(old_keys)
+        known = np.flatnonzero(np.isin(came_from, old_keys))
+        rows = order[np.searchsorted(old_keys, came_from[known], sorter=order)]
+        blocks.seen_s[known] = np.maximum(blocks.seen_s[known], old_seen_s[rows])
+
     def take_patch(self) -> Surface:
         """The surface of every block that changed since the last call. Its arrays last until the next call."""
         keys = np.unique(extraction.take_changed(self._blocks, self._freed_keys))
@@ -71,7 +89,7 @@ class Volume:
         order = np.argsort(blocks.last_seen[:used], kind="stable")  # which is the order of eviction
         return {
             "evicted_blocks": np.array(self.evicted_blocks, np.int64),
-            "block_coordinates": ((blocks.keys[order, None] >> KEY_SHIFTS) % (2 * REACH) - REACH).astype(np.int32),
+            "block_coordinates": _coordinates(blocks.keys[order]).astype(np.int32),
             "block_seen_s": blocks.seen_s[order],
             "block_distance": blocks.distance[order],
             "block_shade": blocks.shade[order],
@@ -84,7 +102,7 @@ class Volume:
         if count > len(blocks.keys):
             needed_mb = self._settings.memory_budget_mb * count // len(blocks.keys) + 1
             raise Ground3dError(f"The saved map needs a memory_budget_mb of {needed_mb} or more.")
-        blocks.keys[:count] = ((coordinates.astype(np.int64) + REACH) << KEY_SHIFTS).sum(axis=1)
+        blocks.keys[:count] = _keys(coordinates)
         require(len(np.unique(blocks.keys[:count])) == count, "block_coordinates repeat")
         blocks.seen_s[:count] = stored.array("block_seen_s", np.float64, (count,))
         blocks.distance[:count] = stored.array("block_distance", np.float32, (count, VOXELS), (-1.001, 1.001))
@@ -103,7 +121,7 @@ class Volume:
             np.require(depth_m, np.float32, ["C", "A", "W"]),
             np.require(frame.color, np.uint8, ["C", "A", "W"]),
         )
-        fusion.pack_pixels(depth_m, color, per_m, self._settings.min_depth_m, self._depth, self._pixels)
+        fusion.pack_pixels(depth_m, color, per_m, self._depth, self._pixels)
 
     def _make_room(self) -> bool:
         """Free an eighth of the pool: empty blocks, then the longest unseen. False if this frame needs them all."""
@@ -117,6 +135,14 @@ class Volume:
         keep[freed] = False
         keep_only(blocks, keep)
         return len(freed) > 0
+
+
+def _coordinates(keys: Array) -> Array:
+    return np.asarray((keys[:, None] >> KEY_SHIFTS) % (2 * REACH) - REACH)
+
+
+def _keys(coordinates: Array) -> Array:
+    return np.asarray(((coordinates.astype(np.int64) + REACH) << KEY_SHIFTS).sum(axis=1))
 
 
 def _point_arrays(count: int) -> tuple[Array, ...]:

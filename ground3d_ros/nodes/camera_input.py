@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from rclpy.clock import Clock, ClockType
@@ -35,7 +35,9 @@ class CameraInput:
     def __init__(self, node: Ground3dNode, on_message: Callable[[], None]) -> None:
         self._node, self._on_message = node, on_message
         self._resolved = {stream: node.resolve_topic_name(topic.name) for stream, topic in names.CAMERA_STREAMS.items()}
-        self.assembler = FrameAssembler(node.settings, self._resolved)
+        # The replay node has done this to its frames already, and sends neither the robot's links nor real stamps.
+        replayed = replace(node.settings, self_filter="", max_turn_rate_deg_s=1e6)
+        self.assembler = FrameAssembler(replayed if node.settings.source else node.settings, self._resolved)
         self.received: Counter[str] = Counter()
         self.frame_id = ""
         self._offers: dict[str, Offer] = {}

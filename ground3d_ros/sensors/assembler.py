@@ -4,6 +4,7 @@ import threading
 from collections import Counter, deque
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from ground3d_ros.sensors.clouds import decode_cloud
 from ground3d_ros.sensors.fixed_camera import FIXED_HINT
 from ground3d_ros.sensors.frame import Frame
 from ground3d_ros.sensors.images import decode_color, decode_depth
+from ground3d_ros.sensors.self_filter import parse_shapes, placed, without
 from ground3d_ros.sensors.splatting import register
 from ground3d_ros.sensors.transforms import (
     OTHER_CLOCK_S,
@@ -22,6 +24,7 @@ from ground3d_ros.sensors.transforms import (
     UnlinkedError,
     stamp_seconds,
 )
+from ground3d_ros.sensors.turning import Turning
 from ground3d_ros.settings import Settings
 from ground3d_ros.types import Array, Ground3dError
 
@@ -48,6 +51,15 @@ class _Stamped:
     message: Any
 
 
+@dataclass(frozen=True, eq=False)
+class _Ready:
+    measured: _Stamped  # depth or a cloud
+    color: _Stamped | None
+    camera_frame: str
+    map_from_camera: Array
+    solids: list[tuple[Array, Array]]  # the robot's own, in the camera's frame
+
+
 class FrameAssembler:
     """The `add_` calls only queue, from any thread. `take` decodes, from one thread."""
 
@@ -64,6 +76,7 @@ class FrameAssembler:
         self._since_frame: Counter[str] = Counter()
         self._failure = ""
         self._warned_at: dict[str, tuple[int, str]] = {}
+        self._shapes, self._turning = parse_shapes(settings.self_filter), Turning(settings.max_turn_rate_deg_s)
         self._lock = threading.Lock()
 
     def add_color(self, message: Any) -> None:
@@ -108,7 +121,7 @@ class FrameAssembler:
     def take(self, newest_only: bool = False, ended: bool = False) -> Frame | None:
         """The oldest frame that is ready, or the newest. `ended` says that no more messages will come."""
         while ready := self._next_ready(newest_only, ended):
-            measured, color, map_from_camera = ready
+            measured, color = ready.measured, ready.color
             try:
                 frame = self._of_images(color.message, measured) if color else self._of_cloud(measured)
             except Ground3dError as error:
@@ -118,10 +131,13 @@ class FrameAssembler:
             self._failure = ""
             self._since_frame.clear()
             self.counts["assembled"] += 1
+            if ready.solids:
+                # A cloud may come in a body frame, and then its image has a pose within that.
+                to_image = np.linalg.inv(frame.map_from_camera)
+                frame = without(frame, [(to_image @ pose, sizes_m) for pose, sizes_m in ready.solids])
             if not self._settings.fixed_camera:
-                pose = map_from_camera @ frame.map_from_camera
-                frame = replace(frame, map_from_camera=pose, map_from_base=self._base_at(frame.stamp_s))
-            self._inspect(frame, self._frame_of((color or measured).message))
+                frame = self._turning.judged(self._in_map(frame, ready))
+            self._inspect(frame, ready.camera_frame)
             return frame
         return None
 
@@ -153,7 +169,7 @@ class FrameAssembler:
             self._queues[stream].popleft()
             self.counts["dropped"] += stream != "color"
 
-    def _next_ready(self, newest_only: bool, ended: bool) -> tuple[_Stamped, _Stamped | None, Array] | None:
+    def _next_ready(self, newest_only: bool, ended: bool) -> _Ready | None:
         """Depth or a cloud, its colour and its pose. What is not ready stays queued until a later one is."""
         with self._lock:
             images = self.counts["depth"] and self.counts["color"] and "color" in self._infos
@@ -164,8 +180,10 @@ class FrameAssembler:
                 color = self._partner(measured, is_final=ended or index < len(waiting) - 1) if images else None
                 if images and not color:
                     continue
+                camera_frame = self._frame_of((color or measured).message)
                 try:
-                    pose = self._pose(self._frame_of((color or measured).message), measured.stamp_s)
+                    pose = self._pose(camera_frame, measured.stamp_s)
+                    solids = placed(self._shapes, partial(self._link_pose, camera_frame, measured.stamp_s))
                 except TransformError as error:
                     self._failure = str(error)
                     continue
@@ -173,7 +191,7 @@ class FrameAssembler:
                 self._queues[stream].popleft()
                 if color:
                     self._drop("color", colors.index(color))
-                return measured, color, pose
+                return _Ready(measured, color, camera_frame, pose, solids)
             return None
 
     def _partner(self, depth: _Stamped, is_final: bool) -> _Stamped | None:
@@ -204,9 +222,24 @@ class FrameAssembler:
         except UnlinkedError as error:
             raise UnlinkedError(f"{error} Publish the missing link or set map_frame. {FIXED_HINT}") from None
 
-    def _base_at(self, stamp_s: float) -> Array | None:
+    def _link_pose(self, camera_frame: str, stamp_s: float, link: str) -> Array:
         try:
-            return self.transforms.lookup(self._settings.map_frame, self._settings.base_frame, stamp_s)
+            return self.transforms.lookup(camera_frame, link, stamp_s)
+        except TransformError as error:
+            raise TransformError(f"self_filter needs the link {link!r}. {error}") from None
+
+    def _in_map(self, frame: Frame, ready: _Ready) -> Frame:
+        odom = self.transforms.odometry_frame(self._settings.map_frame, ready.camera_frame)
+        return replace(
+            frame,
+            map_from_camera=ready.map_from_camera @ frame.map_from_camera,
+            map_from_base=self._pose_if_known(self._settings.base_frame, frame.stamp_s),
+            map_from_odom=self._pose_if_known(odom, frame.stamp_s) if odom else None,
+        )
+
+    def _pose_if_known(self, link: str, stamp_s: float) -> Array | None:
+        try:
+            return self.transforms.lookup(self._settings.map_frame, link, stamp_s)
         except TransformError:
             return None
 

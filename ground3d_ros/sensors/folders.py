@@ -14,6 +14,7 @@ from ground3d_ros.sensors.fixed_camera import FIXED_HINT, levelled
 from ground3d_ros.sensors.frame import Frame, Pinhole
 from ground3d_ros.sensors.images import color_of_file, depth_of_file, in_metres
 from ground3d_ros.sensors.transforms import TransformBuffer, TransformError
+from ground3d_ros.sensors.turning import Turning
 from ground3d_ros.settings import Settings
 from ground3d_ros.types import Array, Ground3dError
 
@@ -50,6 +51,7 @@ def read_tum_folder(folder: Path, settings: Settings) -> Iterator[Frame]:
     colors, depths = _tum_list(folder / "rgb.txt"), _tum_list(folder / "depth.txt")
     trajectory = None if settings.fixed_camera else _tum_trajectory(folder / "groundtruth.txt")
     color_stamps_s = np.array([stamp_s for stamp_s, _ in colors])
+    turning = Turning(settings.max_turn_rate_deg_s)
     for stamp_s, depth_path in depths:
         after = int(np.searchsorted(color_stamps_s, stamp_s))
         color_s, color_path = min(colors[max(after - 1, 0) : after + 1], key=lambda entry: abs(entry[0] - stamp_s))
@@ -59,7 +61,8 @@ def read_tum_folder(folder: Path, settings: Settings) -> Iterator[Frame]:
             pose = trajectory.lookup("world", "camera", stamp_s) if trajectory else np.eye(4)
         except TransformError:
             continue
-        yield _frame(color_path, depth_path, TUM_DEPTH_UNIT_M, partial(_tum_camera, folder), pose, stamp_s)
+        frame = _frame(color_path, depth_path, TUM_DEPTH_UNIT_M, partial(_tum_camera, folder), pose, stamp_s)
+        yield turning.judged(frame)
 
 
 def _frame(

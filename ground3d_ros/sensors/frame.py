@@ -37,6 +37,8 @@ class Frame:
     map_from_base: Array | None = None  # (4, 4) the robot's base, where there is one
     open_space: Array | None = None  # (H, W) bool: the camera says that nothing lies within its range here
     up_is_estimated: bool = False  # the pose came from a plane in view
+    map_from_odom: Array | None = None  # (4, 4) the part of the pose that may jump, where there is odometry
+    turns_fast: bool = False  # too fast for its pose and its picture to be trusted
 
     def free_depth_m(self) -> Array:
         """How far each ray is known to be free: the depth, or a very long way into open space."""

@@ -28,11 +28,11 @@ def open_recording(source: Path | str, settings: Settings) -> Iterator[Frame] | 
         if (path / "color").is_dir():
             return _checked(read_frame_folder(path, settings), path)
         if (path / "rgb.txt").is_file():
-            return _checked(read_tum_folder(path, settings), path)
+            return _steady(_checked(read_tum_folder(path, settings), path))
         if path.suffix in BAG_SUFFIXES or (path / "metadata.yaml").is_file():
             from ground3d_ros.sensors.bags import read_bag  # rosbags is slow to import
 
-            return read_bag(path, settings)
+            return _steady(read_bag(path, settings))
     except OSError as error:
         raise _unreadable(error) from error
     raise Ground3dError(
@@ -58,6 +58,10 @@ def _checked(frames: Iterator[Frame], folder: Path) -> Iterator[Frame]:
         yield from frames
     except OSError as error:
         raise _unreadable(error) from error
+
+
+def _steady(frames: Iterator[Frame]) -> Iterator[Frame]:
+    return (frame for frame in frames if not frame.turns_fast)
 
 
 def _unreadable(error: OSError) -> Ground3dError:

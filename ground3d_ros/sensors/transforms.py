@@ -53,6 +53,7 @@ class _Link:
     static: bool
     stamps_s: list[float] = field(default_factory=list)
     poses: list[tuple[float, ...]] = field(default_factory=list)
+    has_moved: bool = False
 
     def at(self, stamp_s: float) -> Array | None:
         index = 0 if self.static else bisect.bisect_left(self.stamps_s, stamp_s - SAME_TIME_S)
@@ -98,6 +99,7 @@ class TransformBuffer:
             continues = link and link.parent == parent and not (static or link.static)
             if not (link and continues) or stamp_s < link.stamps_s[-1] - self._horizon_s:
                 link = self._links[child] = _Link(parent, static)
+            link.has_moved |= bool(link.poses) and link.poses[-1] != pose
             index = bisect.bisect_left(link.stamps_s, stamp_s)
             end = index + (link.stamps_s[index : index + 1] == [stamp_s])
             link.stamps_s[index:end], link.poses[index:end] = [stamp_s], [pose]
@@ -112,6 +114,15 @@ class TransformBuffer:
     def frames(self) -> set[str]:
         with self._lock:
             return {*self._links, *(link.parent for link in self._links.values())}
+
+    def odometry_frame(self, map_frame: str, frame: str) -> str | None:
+        """The `odom` of REP 105 between the two, once it has carried some motion: a SLAM may keep it as a dummy."""
+        with self._lock:
+            ancestry = self._ancestry(frame.lstrip("/"))
+            for child, odom, parent in zip(ancestry, ancestry[1:], ancestry[2:], strict=False):
+                if parent == map_frame.lstrip("/") and "odom" in odom.lower() and self._links[child].has_moved:
+                    return odom
+            return None
 
     def lookup(self, target: str, source: str, stamp_s: float | None) -> Array:
         """target_from_source at this time, or for None at the newest time that every link has reached."""

@@ -8,8 +8,13 @@ from ground3d_ros.settings.setting import setting
 @dataclass(frozen=True)
 class MappingSettings:
     voxel_size_m: float = setting(0.01, "Side of a voxel of the fused surface.", between=(0.002, 0.1))
-    min_depth_m: float = setting(0.1, "Nearer depth is not fused.", between=(0.0, 10.0))
+    min_depth_m: float = setting(0.1, "Nearer depth is taken for noise.", between=(0.0, 10.0))
     max_depth_m: float = setting(5.0, "Farther depth is not fused, but still clears the map.", between=(0.1, 50.0))
+    camera_range_m: float = setting(15.0, "Farther depth is taken for noise, and says nothing.", between=(0.1, 1e4))
+    max_turn_rate_deg_s: float = setting(80.0, "Frames of a faster turn are skipped.", between=(1.0, 1e6))
+    self_filter: str = setting(
+        "", "Shapes on TF links whose depth is dropped, as 'hand sphere 0.1; tray box 0.4 0.3 0.1'."
+    )
     memory_budget_mb: int = setting(
         640, "Memory for voxels (40%), keyframes (20%), their features (37%) and dialogues (3%).", between=(20, 262144)
     )
