@@ -1,8 +1,11 @@
 """Questions in, answers out, for a map that keeps changing. The query node and `Scene` both hold one."""
 
+import gc
 import logging
 import math
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from ground3d_ros.answers.dialogue import Dialogue, Dialogues
@@ -40,9 +43,10 @@ class Engine:
     def __init__(self, settings: Settings, backend: Backend | None = None, live: LiveRobot | None = None) -> None:
         """Without `live`, grasps come from the keyframes, however old, and goals from the map's own floor."""
         self._settings, self._live = settings, live
-        self._backend = backend or create_backend(settings)
+        with _without_collection():
+            self._backend = backend or create_backend(settings)
+            parser.load()
         self.memory = self._backend if isinstance(self._backend, Remembering) else None
-        parser.load()
         self._surroundings: Surroundings | None = None
         self._answered_epoch: int | None = None
         self._identities = Identities()
@@ -164,9 +168,21 @@ def check_request(request: Request) -> None:
         raise Ground3dError("The maximum age must be zero (no limit) or more.")
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Importing torch and transformers makes a million objects that stay, which each collection would go through."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def _unread(snapshot: Snapshot, pending: int) -> str:
     if pending:
         return f"I have yet to look at {pending} of {len(snapshot.keyframes)} views."
     if snapshot.evicted_keyframes:
-        return f"{snapshot.evicted_keyframes} old views were dropped to stay within max_keyframes."
+        return f"{snapshot.evicted_keyframes} old views were dropped to stay within max_keyframes and memory_budget_mb."
     return ""

@@ -65,6 +65,8 @@ class Replica:
         if change.base_revision > (known.revision if known else 0):
             return False
         keyframes = {**(known.keyframes if known else {}), **change.new_keyframes}
+        if not keyframes.keys() >= set(change.keyframe_ids):
+            return False
         patch = Surface(
             change.block_keys, change.block_sizes, change.block_seen_s, change.points, change.colors, change.normals
         )

@@ -1,5 +1,6 @@
 """What the nodes share: settings as parameters, background loops, diagnostics, and a clean start and end."""
 
+import ctypes
 import logging
 import os
 import signal
@@ -30,6 +31,7 @@ logger = logging.getLogger(__name__)
 ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 # A camera gets this long to start, or to come back, before its silence is called a fault.
 PATIENCE_S = 5.0
+TRIM_PERIOD_S = 10.0
 
 
 class Ground3dNode(Node):
@@ -150,6 +152,11 @@ class _RosLog(logging.Handler):
             self._ros_logger.info(self.format(record))
 
 
+def _return_free_memory() -> None:
+    """glibc keeps what each thread has freed, which after a few saves or loads is more than the map itself."""
+    ctypes.CDLL("libc.so.6").malloc_trim(0)
+
+
 def run(make_node: Callable[[], Ground3dNode]) -> NoReturn:
     """Spin a node until it stops by itself, or on Ctrl-C or SIGTERM."""
     signals: list[int] = []
@@ -167,6 +174,7 @@ def run(make_node: Callable[[], Ground3dNode]) -> NoReturn:
         rclpy.shutdown()
         sys.exit(1)
 
+    node.repeat(_return_free_memory, TRIM_PERIOD_S)
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     while not signals and not node.stopping.is_set():

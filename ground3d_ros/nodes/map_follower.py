@@ -11,8 +11,10 @@ from rclpy.task import Future
 from ground3d_ros import msg, srv
 from ground3d_ros.mapping.changes import Replica
 from ground3d_ros.mapping.snapshot import Snapshot
+from ground3d_ros.mapping.understanding import fingerprint
 from ground3d_ros.nodes import names
-from ground3d_ros.nodes.map_messages import read_change
+from ground3d_ros.nodes.map_messages import read_change, read_keyframe
+from ground3d_ros.sensors.frame import Frame
 
 logger = logging.getLogger(__name__)
 
@@ -27,6 +29,7 @@ class MapFollower:
         """`on_change` gets the map with each message, or None while there is a gap."""
         self._on_change = on_change
         self._replica = Replica()
+        self._pictures: dict[int, Frame] = {}  # by fingerprint: those that need not travel again
         # Changes go on while the whole state travels; dropping them would open the next gap.
         self._held: deque[msg.MapChange] = deque(maxlen=MAX_HELD_CHANGES)
         self._client = names.GET_MAP.client(node)
@@ -35,10 +38,13 @@ class MapFollower:
         names.CHANGES.subscribe(node, self._take)
 
     def _take(self, message: msg.MapChange) -> None:
-        if self._replica.apply(read_change(message)):
+        if self._replica.apply(read_change(message, self._pictures)) and (snapshot := self._replica.snapshot()):
             self._held.clear()
-            self._on_change(self._replica.snapshot(), message)
+            self._pictures = {fingerprint(keyframe): keyframe for keyframe in snapshot.keyframes.values()}
+            self._on_change(snapshot, message)
         else:
+            if not self._held:
+                logger.info("Fetching the whole map from perception.")
             self._held.append(message)
             self._on_change(None, message)
             self._fetch_state()
@@ -51,16 +57,21 @@ class MapFollower:
             self._fetch = None
             self._wait_s *= 2  # a large map on a slow link
         if self._client.service_is_ready():
-            logger.info("Fetching the whole map from perception.")
             self._fetch_expires_s = time.monotonic() + self._wait_s
-            self._fetch = self._client.call_async(srv.GetMap.Request())
+            self._fetch = self._client.call_async(srv.GetMap.Request(fingerprints=list(self._pictures)))
             self._fetch.add_done_callback(self._take_state)
 
     def _take_state(self, fetch: Future) -> None:
         self._fetch, self._wait_s = None, FIRST_WAIT_S
-        state, held = fetch.result().state, list(self._held)
-        # Unless the gap has closed meanwhile, or the state is that of a perception node which has since ended.
-        if held and held[-1].epoch == state.epoch:
+        reply, held = fetch.result(), list(self._held)
+        if not held:  # the gap has closed meanwhile
+            return
+        wanted = set(held[-1].fingerprints)
+        self._pictures = {key: frame for key, frame in self._pictures.items() if key in wanted or reply.state}
+        self._pictures |= {each.fingerprint: read_keyframe(each) for each in reply.pictures}
+        if not reply.state:
+            self._fetch_state()
+        elif (state := reply.state[0]).epoch == held[-1].epoch:  # else it is of a map that has since ended
             self._held.clear()
             for message in (state, *(each for each in held if each.epoch == state.epoch)):
                 self._take(message)

@@ -2,6 +2,9 @@
 
 import array
 import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
@@ -10,18 +13,21 @@ from std_msgs.msg import Header
 
 from ground3d_ros import msg
 from ground3d_ros.mapping.changes import MapChange
-from ground3d_ros.mapping.understanding import Understanding
+from ground3d_ros.mapping.understanding import Understanding, fingerprint
 from ground3d_ros.nodes.messages import depth_message, image_message, pose_message, read_pose
 from ground3d_ros.planning.occupancy import Grid
 from ground3d_ros.sensors.frame import Frame, Pinhole
 from ground3d_ros.sensors.images import decode_color, decode_depth
 from ground3d_ros.types import Array, Ground3dError
 
+# DDS keeps a buffer of the largest size that it has sent, and a loop closure moves every keyframe at once.
+MOST_PICTURES = 4  # keyframes with their pixels in one message
 MOST_ARRAYS = 64
 MAX_MAKER_CHARS = 200
 
 
 def change_message(change: MapChange, header: Header, problem: str) -> msg.MapChange:
+    has_pixels = len(change.new_keyframes) <= MOST_PICTURES
     return msg.MapChange(
         header=header,
         problem=problem,
@@ -35,7 +41,7 @@ def change_message(change: MapChange, header: Header, problem: str) -> msg.MapCh
         colors=_sequence("B", change.colors),
         normals=_sequence("f", change.normals),
         keyframe_ids=list(change.keyframe_ids),
-        new_keyframes=[keyframe_message(number, frame) for number, frame in change.new_keyframes.items()],
+        new_keyframes=[keyframe_message(number, frame, has_pixels) for number, frame in change.new_keyframes.items()],
         voxel_size_m=change.voxel_size_m,
         map_from_viewer=np.ravel(change.map_from_viewer).astype(float),
         stamp_s=float(change.stamp_s),
@@ -44,7 +50,14 @@ def change_message(change: MapChange, header: Header, problem: str) -> msg.MapCh
     )
 
 
-def read_change(message: msg.MapChange) -> MapChange:
+def read_change(message: msg.MapChange, pictures: Mapping[int, Frame] | None = None) -> MapChange:
+    """A keyframe that came without pixels takes those of its fingerprint from `pictures`, or is left out."""
+    keyframes = {}
+    for each in message.new_keyframes:
+        if each.color.data:
+            keyframes[each.id] = read_keyframe(each)
+        elif known := (pictures or {}).get(each.fingerprint):
+            keyframes[each.id] = replace(known, **_placement(each, known.camera.width, known.camera.height))
     return MapChange(
         epoch=message.epoch,
         base_revision=message.base_revision,
@@ -56,7 +69,7 @@ def read_change(message: msg.MapChange) -> MapChange:
         colors=np.frombuffer(message.colors, np.uint8).reshape(-1, 3),
         normals=np.frombuffer(message.normals, np.float32).reshape(-1, 3),
         keyframe_ids=tuple(message.keyframe_ids),
-        new_keyframes={keyframe.id: read_keyframe(keyframe) for keyframe in message.new_keyframes},
+        new_keyframes=keyframes,
         voxel_size_m=message.voxel_size_m,
         map_from_viewer=message.map_from_viewer.reshape(4, 4),
         stamp_s=message.stamp_s,
@@ -65,30 +78,34 @@ def read_change(message: msg.MapChange) -> MapChange:
     )
 
 
-def keyframe_message(number: int, frame: Frame) -> msg.Keyframe:
-    camera = frame.camera
-    return msg.Keyframe(
+def keyframe_message(number: int, frame: Frame, has_pixels: bool = True) -> msg.Keyframe:
+    message = msg.Keyframe(
         id=number,
+        fingerprint=fingerprint(frame),
         stamp_s=float(frame.stamp_s),
-        color=image_message(Header(), frame.color),
-        depth=depth_message(Header(), frame),
-        intrinsics=np.array([camera.fx, camera.fy, camera.cx, camera.cy], float),
+        intrinsics=frame.camera.values,
         map_from_camera=np.ravel(frame.map_from_camera).astype(float),
     )
+    if has_pixels:
+        message.color, message.depth = image_message(Header(), frame.color), depth_message(Header(), frame)
+    return message
 
 
 def read_keyframe(message: msg.Keyframe) -> Frame:
-    fx, fy, cx, cy = message.intrinsics.tolist()
     depth_m = decode_depth(message.depth)
     open_space = np.isinf(depth_m)
     return Frame(
         color=decode_color(message.color),
         depth_m=np.where(open_space, 0, depth_m),
-        camera=Pinhole(fx, fy, cx, cy, message.color.width, message.color.height),
-        map_from_camera=message.map_from_camera.reshape(4, 4),
-        stamp_s=message.stamp_s,
         open_space=open_space if open_space.any() else None,
+        **_placement(message, message.color.width, message.color.height),
     )
+
+
+def _placement(message: msg.Keyframe, width: int, height: int) -> dict[str, Any]:
+    fx, fy, cx, cy = message.intrinsics.tolist()
+    camera, pose = Pinhole(fx, fy, cx, cy, width, height), message.map_from_camera.reshape(4, 4)
+    return {"camera": camera, "map_from_camera": pose, "stamp_s": message.stamp_s}
 
 
 def understanding_message(kept: Understanding) -> msg.Understanding:

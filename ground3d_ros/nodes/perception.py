@@ -14,10 +14,11 @@ from ground3d_ros import msg, srv
 from ground3d_ros.mapping.changes import Trust
 from ground3d_ros.mapping.keeper import MapKeeper
 from ground3d_ros.mapping.mapper import warm_up
+from ground3d_ros.mapping.understanding import fingerprint
 from ground3d_ros.nodes import names
 from ground3d_ros.nodes.base import PATIENCE_S, Ground3dNode, run
 from ground3d_ros.nodes.camera_input import CameraInput
-from ground3d_ros.nodes.map_messages import change_message, keyframe_message
+from ground3d_ros.nodes.map_messages import MOST_PICTURES, change_message, keyframe_message
 from ground3d_ros.nodes.map_services import MapServices
 from ground3d_ros.nodes.messages import cloud_message, header_message, tf_message
 from ground3d_ros.sensors.frame import Frame
@@ -79,9 +80,17 @@ class PerceptionNode(Ground3dNode):
     def _start(self) -> None:
         warm_up()
         try:
-            self._keeper.restore_autosave()
+            if self.settings.start_map:
+                logger.info("%s", self._keeper.load(self.settings.start_map))
+            else:
+                self._keeper.restore_autosave()
         except (Ground3dError, OSError) as error:
-            logger.warning("%s A new map begins, and that file is kept.", error)
+            if self.settings.start_map:
+                logger.error("%s", error)
+                self.exit_code = 1
+                self.stopping.set()
+            else:
+                logger.warning("%s A new map begins, and that file is kept.", error)
         finally:
             self._fused_at_s = time.monotonic()
             self._map_services.started.set()
@@ -110,15 +119,21 @@ class PerceptionNode(Ground3dNode):
 
     def _publish_change(self) -> None:
         with self._sending:
-            change = self._change_since(*self._sent)
+            change, _ = self._change_since(*self._sent)
             if self.settings.fixed_camera and change.trust == Trust.CONFIRMED:
                 self._publish_fixed_pose()
             self._changes.publish(change)
             self._sent = change.epoch, change.revision
 
-    async def _get_map(self, _: srv.GetMap.Request, response: srv.GetMap.Response) -> srv.GetMap.Response:
-        response.state = await self.in_thread(lambda: self._change_since(0, 0))
-        return response
+    async def _get_map(self, request: srv.GetMap.Request, _: srv.GetMap.Response) -> srv.GetMap.Response:
+        def reply() -> srv.GetMap.Response:
+            (state, keyframes), held = self._change_since(0, 0), set(request.fingerprints)
+            came_with_it = {each.fingerprint for each in state.new_keyframes if each.color.data}
+            lacking = [each for each in keyframes if fingerprint(each) not in held | came_with_it]
+            pictures = [keyframe_message(0, each) for each in lacking[:MOST_PICTURES]]
+            return srv.GetMap.Response(pictures=pictures, state=[state] if len(lacking) <= MOST_PICTURES else [])
+
+        return await self.in_thread(reply)
 
     def _get_view(self, _: srv.GetView.Request, response: srv.GetView.Response) -> srv.GetView.Response:
         if view := self._newest:
@@ -126,14 +141,15 @@ class PerceptionNode(Ground3dNode):
             response.view = [keyframe_message(0, replace(view, map_from_camera=pose))]
         return response
 
-    def _change_since(self, epoch: int, revision: int) -> msg.MapChange:
+    def _change_since(self, epoch: int, revision: int) -> tuple[msg.MapChange, list[Frame]]:
+        """With its new keyframes."""
         # Stamped first, so that the change holds every frame fused before its stamp.
         header = header_message(self._frame_id, time.time())
         change, trust, makers = self._keeper.changes_since(revision, epoch)
         message = change_message(change, header, self._hindrance() or self._problem)
         message.clock_s, message.trust, message.last_object_id = self.now_s(), int(trust), self._last_object_id
         message.fingerprints, message.makers = list(makers), list(makers.values())
-        return message
+        return message, list(change.new_keyframes.values())
 
     def _note_answer(self, answer: msg.Answer) -> None:
         """So that a restarted query node gives out no id a second time."""

@@ -56,7 +56,7 @@ class QueryNode(Ground3dNode):
         names.CLICKED_POINT.subscribe(self, self._identify)
         names.ASK_SCENE.serve(self, self._serve, ReentrantCallbackGroup())
         self.repeat(self._responder.work)
-        self.repeat(self._responder.hand_over, 0.2)
+        self.repeat(self._responder.exchange, 0.1)
         self.repeat(self._diagnose, 0.5)
 
     def now_s(self) -> float:
@@ -187,4 +187,5 @@ class QueryNode(Ground3dNode):
 
 def main() -> None:
     os.nice(NICENESS)  # the models must not take the processor from fusion, or from the robot
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # nor spin while fusion has one of their cores
     run(QueryNode)

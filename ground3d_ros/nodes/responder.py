@@ -30,7 +30,7 @@ class RefusalError(Ground3dError):
 
 
 class Responder:
-    """Owns the engine. One thread calls `work`, one `update`, and any number `wait_until_ready` and `ask`."""
+    """Owns the engine. `work`, `exchange` and `update` have a thread each; any number may wait and ask."""
 
     def __init__(self, settings: Settings, live: LiveRobot, exchange: WorkExchange) -> None:
         self.trust = Trust.CONFIRMED
@@ -77,26 +77,38 @@ class Responder:
             self._changed.notify_all()
 
     def work(self) -> None:
-        """Load the models, or take back earlier work, or understand one keyframe, or wait for one."""
+        """Load the models, or understand one keyframe, or wait for one that perception cannot give back."""
         if not self._engine and not self._load_failure:
             self._load()
         with self._changed:
-            self._changed.wait_for(lambda: self._engine and self.pending and not self._in_gap)
+            if not self._changed.wait_for(lambda: self.pending and self._engine and not self._is_fetching, 1.0):
+                return
             engine, snapshot = self._engine, self._snapshot
         assert engine and snapshot
         started_s = time.monotonic()
-        if engine.memory and (count := self._exchange.fetch(engine.memory)):
-            logger.info("Took back %d understood keyframes in %.1f s.", count, time.monotonic() - started_s)
-        else:
-            engine.work()
-            logger.info("Understood a keyframe in %.1f s; %d to go.", time.monotonic() - started_s, engine.pending)
-        with self._changed:
-            self._worked_in_epoch = snapshot.epoch
-            self._changed.notify_all()
+        engine.work()
+        logger.info("Understood a keyframe in %.1f s; %d to go.", time.monotonic() - started_s, engine.pending)
+        self._note_work(snapshot)
 
-    def hand_over(self) -> None:
-        if self._engine and self._engine.memory:
-            self._exchange.send(self._engine.memory)
+    def exchange(self) -> None:
+        """On a thread of its own, so that a loaded map does not wait for a keyframe of the last one."""
+        if self._engine and (memory := self._engine.memory) and (snapshot := self._snapshot) and not self._in_gap:
+            started_s = time.monotonic()
+            if count := self._exchange.fetch(memory):
+                logger.info("Took back %d understood keyframes in %.1f s.", count, time.monotonic() - started_s)
+                self._note_work(snapshot)
+            self._exchange.send(memory)
+
+    @property
+    def _is_fetching(self) -> bool:
+        memory = self._engine and self._engine.memory
+        return self._in_gap or bool(memory and self.hears_perception and self._exchange.unfetched(memory))
+
+    def _note_work(self, snapshot: Snapshot) -> None:
+        with self._changed:
+            if snapshot.epoch == self._heard_epoch:
+                self._worked_in_epoch = snapshot.epoch
+            self._changed.notify_all()
 
     def obstacle(self, observed_after_s: float = 0.0) -> RefusalError | None:
         """Why a question cannot be answered now. What the user must mend comes first."""

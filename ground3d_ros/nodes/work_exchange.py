@@ -29,6 +29,10 @@ class WorkExchange:
         understood = memory.understood()
         return [each for each in self._open(memory.maker, kept=False) if each in understood]
 
+    def unfetched(self, memory: Remembering) -> list[int]:
+        understood = memory.understood()
+        return [each for each in self._open(memory.maker, kept=True) if each not in understood]
+
     def send(self, memory: Remembering) -> None:
         for each in self.unsent(memory):
             if understanding := memory.understanding(each):
@@ -39,15 +43,17 @@ class WorkExchange:
 
     def fetch(self, memory: Remembering) -> int:
         """Returns how many came."""
-        understood, count = memory.understood(), 0
-        for each in (each for each in self._open(memory.maker, kept=True) if each not in understood):
+        count = 0
+        for each in self.unfetched(memory):
             epoch, reply = self._epoch, call(self._getter, srv.GetUnderstanding.Request(fingerprint=each), PATIENCE_S)
             if reply is None:
                 break
-            self._settle(each, epoch)
-            for message in reply.understanding:
-                memory.recall(read_understanding(message))
-                count += 1
+            try:
+                for message in reply.understanding:
+                    memory.recall(read_understanding(message))
+                    count += 1
+            finally:
+                self._settle(each, epoch)
         return count
 
     def _open(self, maker: str, kept: bool) -> list[int]:

@@ -20,6 +20,7 @@ class NodeSettings:
     timeout_s: float = setting(60.0, "For a request that sets no timeout.", between=(0.1, MAX_TIMEOUT_S))
     grasp_max_age_s: float = setting(2.0, "A grasp needs a view of the thing this recent.", between=(0.1, 1e6))
     maps_folder: str = setting("", "Where maps are saved and loaded. Unset: ~/.local/share/ground3d/maps.")
+    start_map: str = setting("", "The name of a saved map to start from, in place of the autosave.")
     autosave: bool = setting(True, "Save the map now and then, and restore it at the start. Never with a source.")
     autosave_period_s: float = setting(40.0, "Time between autosaves of a map that changes.", between=(0.05, 86400))
     source: str = setting("", "The recording that the replay node streams.")

@@ -9,10 +9,12 @@ from visualization_msgs.msg import Marker
 
 from ground3d_ros import msg
 from ground3d_ros.cli.output import as_json
+from ground3d_ros.mapping.changes import Replica
 from ground3d_ros.mapping.mapper import Mapper
+from ground3d_ros.mapping.understanding import fingerprint
 from ground3d_ros.nodes.answer_messages import answer_message, masks_message, moved, read_answer
 from ground3d_ros.nodes.client import points_of
-from ground3d_ros.nodes.map_messages import change_message, read_change
+from ground3d_ros.nodes.map_messages import MOST_PICTURES, change_message, read_change
 from ground3d_ros.nodes.markers import markers_message
 from ground3d_ros.nodes.messages import header_message, time_message
 from ground3d_ros.sensors.clouds import cloud_records
@@ -137,6 +139,7 @@ def test_a_map_change_travels_with_nothing_lost(wall):
         open_space = frame.depth_m > 1.54
         mapper.integrate(replace(frame, depth_m=frame.depth_m * ~open_space, open_space=open_space))
     sent = mapper.changes_since(0)
+    sent = replace(sent, new_keyframes=dict(list(sent.new_keyframes.items())[:MOST_PICTURES]))
     received = read_change(over_the_wire(change_message(sent, HEADER, "")))
 
     assert len(sent.points) and len(sent.new_keyframes) > 1
@@ -146,3 +149,19 @@ def test_a_map_change_travels_with_nothing_lost(wall):
     for number, frame in sent.new_keyframes.items():
         for name in ("color", "depth_m", "camera", "map_from_camera", "stamp_s", "open_space"):
             np.testing.assert_array_equal(getattr(received.new_keyframes[number], name), getattr(frame, name), name)
+
+
+def test_many_keyframes_travel_without_pixels_and_wait_for_them(room):
+    mapper, replica = Mapper(Settings(voxel_size_m=0.05)), Replica()
+    mapper.integrate(room.frame())
+    many = {number: room.frame(pose=pose) for number, pose in enumerate(room.orbit(MOST_PICTURES + 1), 1)}
+    sent = replace(mapper.changes_since(0), keyframe_ids=tuple(many), new_keyframes=many)
+    message = over_the_wire(change_message(sent, HEADER, ""))
+    assert not any(each.color.data for each in message.new_keyframes)
+    assert not replica.apply(read_change(message))
+
+    elsewhere = {fingerprint(frame): replace(frame, map_from_camera=np.eye(4)) for frame in many.values()}
+    assert replica.apply(read_change(message, elsewhere))
+    for number, frame in replica.snapshot().keyframes.items():
+        assert frame.color is many[number].color
+        np.testing.assert_array_equal(frame.map_from_camera, many[number].map_from_camera)

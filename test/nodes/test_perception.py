@@ -101,6 +101,7 @@ def test_a_best_effort_compressed_camera_is_followed_past_malformed_frames_and_a
     [
         ("perception", {"voxel_size": 0.02}, "Did you mean 'voxel_size_m'?"),
         ("query", {"backend": "fast3d"}, "open_vocab, ground3d, fase3d"),
+        ("perception", {"start_map": "attic"}, "attic.npz. The maps there: none"),
         ("replay", {}, "set source"),
         ("replay", {"source": "/no/such/folder"}, "/no/such/folder"),
     ],

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence, Set
 from dataclasses import replace
+from itertools import compress
 from weakref import WeakKeyDictionary
 
 from ground3d_ros.backends.open_vocab.attributes import unverifiable, with_attributes
@@ -60,8 +61,10 @@ class OpenVocabBackend:
         keyframe = min(reversed(waiting), key=lambda keyframe: self._attempts.get(keyframe, 0))
         self._attempts[keyframe] = self._attempts.get(keyframe, 0) + 1
         view = View(upright(keyframe), self._networks)
-        for sighting in _sightings(view, self._networks.vocabulary, named=False):
-            _ = sighting.points  # lifted now, so that no question waits for it
+        if regions := view.everyday_regions():
+            evidence = view.evidence(regions, self._networks.vocabulary).max(axis=1)
+            for region in compress(regions, evidence > FAINTEST):
+                _ = region.own_mask  # lifted now, so that no question about an everyday thing waits for it
         self._views.add(keyframe, view)
         self._keep_within_budget()
 

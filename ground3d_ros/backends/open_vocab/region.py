@@ -30,14 +30,19 @@ class Region:
     def area(self) -> int:
         return int(np.count_nonzero(self.mask))
 
-    @cached_property
-    def lifted(self) -> tuple[Array, Array]:
-        """Points and colours. Kept as pixels, they are a hundredth of the size and follow a corrected pose."""
+    @property
+    def own_mask(self) -> Array:
+        """The mask less what lifting cleans away. Pixels are a hundredth of points' size, and follow a new pose."""
         if self.own_bits is None:
             own = np.zeros(self.frame.depth_m.shape, bool)
             own[self.frame.pixels_of(lift(self.frame, self.mask)[0])[:2]] = True
             self.own_bits = np.packbits(own)
-        rows, columns = np.nonzero(self._unpacked(self.own_bits))
+        return self._unpacked(self.own_bits)
+
+    @cached_property
+    def lifted(self) -> tuple[Array, Array]:
+        """Points and colours."""
+        rows, columns = np.nonzero(self.own_mask)
         return self.frame.points_in_map(columns, rows), self.frame.color[rows, columns]
 
     @property
