@@ -1,4 +1,4 @@
-"""Fusion beside Open3D's VoxelBlockGrid, frame by frame in one run.
+"""Fusion beside Open3D's VoxelBlockGrid, frame by frame in one run, and then at ten times the size.
 
 Usage: python benchmarks/fusion.py RECORDING. Both get one thread, and times are CPU time.
 """
@@ -7,6 +7,7 @@ import os
 import sys
 import time
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 import open3d as o3d
@@ -19,6 +20,7 @@ from ground3d_ros.settings import Settings
 
 SETTINGS = Settings(voxel_size_m=0.01, max_depth_m=4.0)
 SNAPSHOT_PERIOD = 10
+ROOM_M = 10.0
 
 
 class Peer:
@@ -48,9 +50,7 @@ def peer_input(frame):
     )
 
 
-def main(recording):
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # Open3D sizes its thread pool by this
-    warm_up()
+def compare(frames):
     mapper, peers = Mapper(SETTINGS), {side: Peer(side) for side in (4, 8, 16)}
     times_ms = defaultdict(list)
 
@@ -59,7 +59,7 @@ def main(recording):
         call(*arguments)
         times_ms[name].append(1000 * (time.process_time() - start_s))
 
-    for number, frame in enumerate(read_frames(recording, SETTINGS), 1):
+    for number, frame in enumerate(frames, 1):
         if is_due := number % SNAPSHOT_PERIOD == 0:
             mapper.snapshot()
         timed(("fuse", 0), mapper.integrate, frame)
@@ -78,6 +78,41 @@ def main(recording):
         theirs = peers[8].points(least_weight)
         shares = [np.mean(cKDTree(b).query(a)[0] <= SETTINGS.voxel_size_m) for a, b in ((ours, theirs), (theirs, ours))]
         print(f"within a voxel ({name}): {shares[0]:.1%} of our surface, {shares[1]:.1%} of Open3D's")
+
+
+def lap_ms(mapper, frames, shift_m=0.0):
+    """The mean time of a frame, with the recording moved along x."""
+    shift = np.eye(4) + shift_m * np.eye(4, k=3)
+    moved = [replace(frame, map_from_camera=shift @ frame.map_from_camera) for frame in frames]
+    start_s = time.process_time()
+    assert all(map(mapper.integrate, moved))
+    return 1000 * (time.process_time() - start_s) / len(frames)
+
+
+def scale(frames):
+    """The tenth lap of one room, and the tenth of ten rooms in a row, each beside a first lap run just before it."""
+    roomy = replace(SETTINGS, memory_budget_mb=4000, max_keyframes=200)  # so that nothing is evicted
+    for name, step_m in (("ten times the frames", 0.0), ("ten times the floor area", ROOM_M)):
+        small, large = Mapper(roomy), Mapper(roomy)
+        for lap in range(9):
+            lap_ms(large, frames, lap * step_m)
+        small_ms, large_ms = lap_ms(small, frames), lap_ms(large, frames, 9 * step_m)
+        sizes_mb = [(each.voxel_bytes + each.keyframe_bytes) / 2**20 for each in (small, large)]
+        surface = len(large.snapshot().points) / len(small.snapshot().points)
+        assert not large.evicted_blocks and not large.evicted_keyframes
+        print(
+            f"{name}: {large_ms:.1f} ms a frame against {small_ms:.1f} ms, {large_ms / small_ms:.2f}x; "
+            f"{sizes_mb[1]:.0f} MB against {sizes_mb[0]:.0f} MB, {sizes_mb[1] / sizes_mb[0]:.1f}x "
+            f"for {surface:.1f}x the surface"
+        )
+
+
+def main(recording):
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # Open3D sizes its thread pool by this
+    warm_up()
+    frames = list(read_frames(recording, SETTINGS))
+    compare(frames)
+    scale(frames)
 
 
 if __name__ == "__main__":

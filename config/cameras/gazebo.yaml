@@ -6,3 +6,4 @@ topics:
   depth: /rgbd_camera/depth_image
 settings:
   use_sim_time: true
+  camera_range_m: 1000.0  # simulated depth is as good far away

@@ -19,7 +19,7 @@ POINTS_PER_KIND = 110  # on outlines, and facing along each axis: a floor must n
 OUTLINE = 3
 OUTLINE_STEP = 0.05  # of the depth
 TARGETS = 3
-LEAST_MATCHES = 60
+LEAST_SHOWN = 60
 GATES_M = np.array([0.3, 0.2, 0.15, 0.1, 0.07, 0.05, 0.04, 0.03, 0.03, 0.03])  # one for each round
 FINE_ROUNDS = 3
 FITS_M, NOISE_PER_M2 = 0.012, 0.003
@@ -60,14 +60,14 @@ class Aligner:
         if not self._targets:
             return None
         pose = np.array(guess, float, order="C")
-        before, after, matches = _iterate(
+        before, after, shown = _iterate(
             self._points,
             pose,
             tuple(target.frame.depth_m for target in (self._targets * TARGETS)[:TARGETS]),
             np.array([[*target.lens, target.step] for target in self._targets]),
             np.array([target.frame.map_from_camera for target in self._targets]),
         )
-        return Fit(pose, before, after) if matches >= LEAST_MATCHES else None
+        return Fit(pose, before, after) if shown >= LEAST_SHOWN else None
 
 
 @kernel
@@ -149,21 +149,21 @@ def _shown(points: Array, depth_m: Array, lens: Array, pose: Array) -> int:
 def _iterate(
     points: Array, pose: Array, depths_m: tuple[Array, ...], lenses: Array, poses: Array
 ) -> tuple[float, float, int]:
-    """Moves `pose`. Returns the share that fits before and after, and how many points that is after."""
+    """Moves `pose`. Returns the share that fits before and after, and how many points the keyframes show."""
     before, share, moved = 0.0, 0.0, np.zeros(6)
-    fitting = turn = 0
+    shown = turn = 0
     while turn < len(GATES_M):
         system, states = np.zeros((6, 7)), np.zeros(len(points), np.uint8)
         for k in range(len(poses)):
             _gather(points, pose, depths_m[k], lenses[k], poses[k], GATES_M[turn], system, states)
-        fitting = int(np.count_nonzero(states == FITTING))
-        share = fitting / max(int(np.count_nonzero(states)), 1)
+        shown = int(np.count_nonzero(states))
+        share = int(np.count_nonzero(states == FITTING)) / max(shown, 1)
         before = share if turn == 0 else before
         moved_m = _step(system, pose, moved)
         if moved_m < SETTLED_M and turn >= len(GATES_M) - FINE_ROUNDS:
             break
         turn = max(turn + 1, len(GATES_M) - FINE_ROUNDS) if moved_m < 5 * SETTLED_M and share > 0.7 else turn + 1
-    return before, share, fitting
+    return before, share, shown
 
 
 @kernel

@@ -22,29 +22,33 @@ from ground3d_ros.types import Array
 
 TRUNCATION = 4.0
 MAX_WEIGHT, MAX_DOUBTS = 31, 7  # five bits and three
+DOUBT = MAX_WEIGHT + 1
 LEAST_CHANGE = 0.3  # of the truncation
 EDGE_STEP = 0.04  # a step to the next pixel of this share of the depth is an edge
 TILE = 16  # pixels
 BLOCK_RADIUS = (SIDE - 1) / 2 * math.sqrt(3)
+LATTICE = np.array([(x * SIDE + y) * SIDE + z for x in (4, 0, 7) for y in (4, 0, 7) for z in (4, 0, 7)])
 MARGIN = 1.5  # around a measured point, so that both sides of its surface have voxels
 
 
-def within_range(depth_m: Array, near_m: float, far_m: float) -> Array:
-    """With 0 for all other values, NaN included. A copy only if there are some."""
+def within_range(depth_m: Array, near_m: float, far_m: float) -> tuple[Array, int]:
+    """The depth with 0 for all other values, NaN included, and how many are left. A copy only if there are others."""
     depth_m = np.require(depth_m, np.float32, ["C", "A", "W"])
-    near, far = np.array([near_m, far_m], f32).view(u32)
-    if not _count_outside(depth_m.reshape(-1).view(u32), near, far):
-        return depth_m
-    return np.where((depth_m >= near_m) & (depth_m <= far_m), depth_m, f32(0))
+    near, far = np.array([max(near_m, 1e-6), far_m], f32).view(u32)
+    measured, inside = _count(depth_m.reshape(-1).view(u32), near, far)
+    if inside < measured:
+        depth_m = np.where((depth_m >= near_m) & (depth_m <= far_m), depth_m, f32(0))
+    return depth_m, inside
 
 
 @kernel
-def _count_outside(bits: Array, near: int, far: int) -> int:
+def _count(bits: Array, near: int, far: int) -> tuple[int, int]:
     """As bits, floats keep their order, and NaN and negative ones come after all others."""
-    count = u32(0)
+    measured = inside = u32(0)
     for i in range(len(bits)):
-        count = u32(count + u32((bits[i] != 0) & ((bits[i] < near) | (bits[i] > far))))
-    return count
+        measured = u32(measured + u32(bits[i] != 0))
+        inside = u32(inside + u32(u32(bits[i] - near) <= u32(far - near)))
+    return measured, inside
 
 
 @kernel
@@ -62,6 +66,7 @@ def pack_pixels(depth_m: Array, color: Array, per_m: float, depth: Array, pixels
             floats = _between(row[u], here, row[u + 2], step) | _between(above[u + 1], here, below[u + 1], step)
             out[u + 1] = f32(0) if floats else here * f32(per_m)
         out[0] = out[width - 1] = 0
+    depth[0], depth[height - 1] = 0, 0
     channels, bits, packed = color.reshape(-1), depth.reshape(-1).view(u32), pixels.reshape(-1).view(u32)
     for i in range(len(bits)):
         packed[2 * i] = bits[i]
@@ -81,13 +86,13 @@ def allocate(blocks: Blocks, depth: Array, lens: Array, pose: Array, reach: floa
     height, width = depth.shape
     recent = np.full((width, 2), -1, np.int64)  # by column: neighbouring samples mostly want the same blocks
     for v in range((number // stride) % stride, height, stride):
-        down = (v - lens[3]) / lens[1]
+        down, per_fx = (v - lens[3]) / lens[1], 1 / lens[0]
         first = last = -1
         for u in range(number % stride, width, stride):
             z = depth[v, u]
             if z <= 0 or z > reach:
                 continue
-            right = (u - lens[2]) / lens[0]
+            right = (u - lens[2]) * per_fx
             x0, x1 = _span(pose[0, 3] + z * (pose[0, 0] * right + pose[0, 1] * down + pose[0, 2]))
             y0, y1 = _span(pose[1, 3] + z * (pose[1, 0] * right + pose[1, 1] * down + pose[1, 2]))
             z0, z1 = _span(pose[2, 3] + z * (pose[2, 0] * right + pose[2, 1] * down + pose[2, 2]))
@@ -112,7 +117,8 @@ def allocate(blocks: Blocks, depth: Array, lens: Array, pose: Array, reach: floa
 
 @kernel
 def _span(position: float) -> tuple[int, int]:
-    return math.floor((position - MARGIN) / SIDE), math.floor((position + MARGIN) / SIDE)
+    low = math.floor(position - MARGIN)
+    return low >> 3, (low + int(2 * MARGIN)) >> 3
 
 
 @kernel
@@ -178,7 +184,15 @@ def _tile_span(offset: float, near: float, far: float, focal: float, center: flo
 
 @kernel
 def blend(
-    blocks: Blocks, slots: Array, corners: Array, offsets: Array, pixels: Array, lens: Array, reach: float, noise: float
+    blocks: Blocks,
+    slots: Array,
+    corners: Array,
+    offsets: Array,
+    pixels: Array,
+    lens: Array,
+    reach: float,
+    noise: float,
+    number: int,
 ) -> None:
     """Average the frame into these blocks. `offsets` (3, 512) leads from a block's first voxel to each of them.
 
@@ -188,31 +202,51 @@ def blend(
     height, width = pixels.shape
     flat, distance, shade = pixels.reshape(-1), blocks.distance, blocks.shade
     fx, fy, cx, cy = f32(lens[0]), f32(lens[1]), f32(lens[2] + 0.5), f32(lens[3] + 0.5)
-    along_x, along_y, along_z = offsets[0], offsets[1], offsets[2]
+    last_u, last_v, along_z = f32(width - 1), f32(height - 1), offsets[2]
+    along_u, along_v = offsets[0] * fx + along_z * cx, offsets[1] * fy + along_z * cy
     pixel, gathered = np.empty(VOXELS, u32), np.empty(VOXELS, np.uint64)
     depths, colors = gathered.view(f32), gathered.view(u32)
+    flat_depths = flat.view(f32)
     for n, slot in enumerate(slots):
-        x0, y0, z0 = corners[n, 0], corners[n, 1], corners[n, 2]
-        for i in range(VOXELS):
+        z0 = corners[n, 2]
+        u0, v0 = corners[n, 0] * fx + z0 * cx, corners[n, 1] * fy + z0 * cy
+        # A block without a measured point is mostly hidden, and a few of its voxels tell whether it all is.
+        is_reached = blocks.last_seen[slot] == number
+        for i in LATTICE:
+            if is_reached:
+                break
             z = z0 + along_z[i]
-            inverse = f32(1) / max(z, f32(1e-3))
-            u, v = (x0 + along_x[i]) * inverse * fx + cx, (y0 + along_y[i]) * inverse * fy + cy
-            inside = (z > f32(0.5)) & (u >= f32(0)) & (u < f32(width)) & (v >= f32(0)) & (v < f32(height))
-            pixel[i] = i32(np.floor(v) * f32(width) + np.floor(u) if inside else f32(0))  # pixel 0 has no depth
+            at = _pixel(u0 + along_u[i], v0 + along_v[i], z, last_u, last_v)
+            is_reached = _is_usable(flat_depths[2 * at], z, reach)
+        if not is_reached:
+            continue
+        for i in range(VOXELS):
+            pixel[i] = _pixel(u0 + along_u[i], v0 + along_v[i], z0 + along_z[i], last_u, last_v)
         for i in range(VOXELS):
             gathered[i] = flat[pixel[i]]
         tolerance = f32(min(LEAST_CHANGE + noise * z0 * z0 / TRUNCATION, 1.5))
-        changed = occupied = i32(0)
+        occupied = i32(0)
         for i in range(VOXELS):
-            measured = depths[2 * i]
-            ahead = (measured - (z0 + along_z[i])) * f32(1 / TRUNCATION)
-            usable = (measured > f32(0)) & (ahead > f32(-1)) & ((measured <= f32(reach)) | (ahead > f32(3)))
+            measured, z = depths[2 * i], z0 + along_z[i]
+            ahead, usable = (measured - z) * f32(1 / TRUNCATION), _is_usable(measured, z, reach)
             value, packed = _average(distance[slot, i], shade[slot, i], ahead, colors[2 * i + 1], usable, tolerance)
             distance[slot, i], shade[slot, i] = value, packed
-            changed = i32(changed | i32(usable))
             occupied = i32(occupied | i32((packed >= u32(1 << 24)) & (value < f32(FREE))))
-        blocks.changed[slot] |= changed != 0
-        blocks.occupied[slot] = occupied != 0
+        blocks.changed[slot], blocks.occupied[slot] = True, occupied != 0
+
+
+@kernel
+def _pixel(u_times_z: float, v_times_z: float, z: float, last_u: float, last_v: float) -> np.int32:
+    """What lies outside the image goes to its rim, which has no depth."""
+    inverse = f32(1) / max(z, f32(1e-3))
+    u, v = min(max(u_times_z * inverse, f32(0)), last_u), min(max(v_times_z * inverse, f32(0)), last_v)
+    return i32(np.floor(v) * (last_u + f32(1)) + np.floor(u))
+
+
+@kernel
+def _is_usable(measured: float, z: float, reach: float) -> bool:
+    """Depth past the reach makes no surface, but clears what lies well before it."""
+    return (measured > f32(0)) & (measured - z > (f32(-TRUNCATION) if measured <= f32(reach) else f32(3 * TRUNCATION)))
 
 
 @kernel
@@ -220,25 +254,23 @@ def _average(
     old: float, packed: int, ahead: float, color: int, usable: bool, tolerance: float
 ) -> tuple[float, np.uint32]:
     """One voxel's running mean, which starts again when seven frames in a row contradict it."""
-    new, taken = min(ahead, f32(1)), i32(usable)
-    weight, doubts = i32(i32(packed >> 24) & MAX_WEIGHT), i32(packed >> 29)
-    contradicts = (old - new > tolerance) | ((ahead - old > tolerance) & (old < f32(FREE)))
-    doubts = i32(doubts + taken) if contradicts | ~usable else i32(0)
-    restarts = usable & ((doubts == MAX_DOUBTS) | (weight == 0))
-    weight, doubts = (i32(0), i32(0)) if restarts else (weight, doubts)
-    # An unusable voxel takes a share of 0: a store under a condition is several times slower on some CPUs.
-    share = f32(taken) / f32(i32(weight + 1))
-    value = new if restarts else old + (new - old) * share
+    step = min(ahead, f32(1)) - old
+    contradicts = (step < -tolerance) | ((ahead - old > tolerance) & (old < f32(FREE)))
+    counts = i32(packed >> 24)
+    weight = i32(counts & MAX_WEIGHT)
+    goes_on = (weight != 0) & ~(contradicts & (counts >= i32((MAX_DOUBTS - 1) * DOUBT)))
+    share = f32(1) / f32(i32(weight + 1)) if goes_on else f32(1)
+    doubts = i32(i32(counts & (MAX_DOUBTS * DOUBT)) + DOUBT) if contradicts else i32(0)
+    counts = i32(i32(min(i32(weight + 1), i32(MAX_WEIGHT))) | doubts) if goes_on else i32(1)
     # Colour from farther along the ray belongs to another surface.
-    tint = f32(1) if restarts else max(share, f32(0.25)) * f32(i32(usable & (ahead < f32(1))))
-    counts = u32(u32(min(i32(weight + taken), i32(MAX_WEIGHT))) << u32(24)) | u32(u32(doubts) << u32(29))
-    return value, u32(_mix(packed, color, i32(f32(256) * tint)) | counts)
+    color = (_tinted(packed, color) if ahead < f32(1) else u32(packed)) if goes_on else u32(color)
+    shade = u32(u32(color & u32(0xFFFFFF)) | u32(u32(counts) << u32(24)))
+    # An unusable voxel is written back as it was: a store under a condition is several times slower on some CPUs.
+    return old + step * share * f32(i32(usable)), u32(packed ^ u32(u32(shade ^ packed) & u32(-i32(usable))))
 
 
 @kernel
-def _mix(old: int, new: int, share: int) -> np.uint32:
-    """Blend two packed colours, `share` in 256 of the new one. Red and blue go through one multiplication."""
-    take, keep = u32(share), u32(256 - share)
-    red_blue = u32(u32(u32(old & 0xFF00FF) * keep) + u32(u32(new & 0xFF00FF) * take) + u32(0x800080))
-    green = u32(u32(u32(old & 0xFF00) * keep) + u32(u32(new & 0xFF00) * take) + u32(0x8000))
-    return u32(u32(u32(red_blue & u32(0xFF00FF00)) | u32(green & u32(0xFF0000))) >> u32(8))
+def _tinted(old: int, new: int) -> np.uint32:
+    """A quarter of the way to the new colour: two means of all channels at once, one rounded up and one down."""
+    half = u32(u32(old | new) - u32(u32(u32(old ^ new) & u32(0xFEFEFE)) >> u32(1)))
+    return u32(u32(old & half) + u32(u32(u32(old ^ half) & u32(0xFEFEFE)) >> u32(1)))

@@ -27,7 +27,7 @@ NEW_SURFACE = 0.2  # share of the view that no keyframe shows
 NEW_SURFACE_AT_REST = 0.04  # a camera that stops is about to be asked what it faces
 NEW_LOOK = 0.33  # share that no keyframe shows from this side and this near
 REST_FRAMES = 8
-CHANGE_PERIOD = 2  # frames between looks for change
+CHANGE_PERIOD, CALM_PERIOD = 2, 4  # frames between looks for change; the second at a keyframe in no doubt
 APPEARED_LOOKS = 6  # in a row; a passer-by does not stay for six
 GLANCE_STEP = 7  # one sample in this many tells the share of a view that is new
 CHANGE_CELL_M = 0.08
@@ -171,7 +171,7 @@ class Keyframes:
         outdated: dict[int, Array] = {}
         recolored = []
         for number, other in views.items():
-            if (self._frames + number) % CHANGE_PERIOD:
+            if (self._frames + number) % (CHANGE_PERIOD if other.is_doubted else CALM_PERIOD):
                 continue
             for points, only_color in other.changes(witness, self._reach_m):
                 if only_color and self._flickers(points):

@@ -221,15 +221,15 @@ class Mapper:
             raise Ground3dError(f"The camera's pose is not within {limit_m:.0f} m of the map's origin.")
         if not is_rigid(frame.map_from_camera):
             raise Ground3dError("The camera's pose is not a turn and a shift.")
-        if not frame.depth_m[::4, ::4].any() and frame.open_space is None:
-            raise Ground3dError("The depth image is empty. Is the camera covered, or too near to what it faces?")
         near_m, far_m = self._settings.min_depth_m, max(self._settings.camera_range_m, self._settings.max_depth_m)
-        frame = replace(frame, depth_m=within_range(frame.depth_m, near_m, far_m))
-        if not frame.depth_m[::4, ::4].any() and frame.open_space is None:
+        depth_m, count = within_range(frame.depth_m, near_m, far_m)
+        if not count and frame.open_space is None:
             raise Ground3dError(
                 f"No depth lies from {near_m:g} m to {far_m:g} m. Check depth_unit_m, min_depth_m and camera_range_m."
+                if frame.depth_m.any()
+                else "The depth image is empty. Is the camera covered, or too near to what it faces?"
             )
-        return frame
+        return replace(frame, depth_m=depth_m)
 
 
 def new_epoch() -> int:

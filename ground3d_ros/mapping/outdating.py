@@ -28,6 +28,7 @@ DIRECTIONS[:, 2] /= 2  # localisation knows height best, and a larger drop would
 
 class View(Samples):
     former_pose: Array | None = None  # before a jump that no later view has borne out for this one
+    is_doubted = False
     _last_look: Array | None = None  # the pose of the last witness
 
     @cached_property
@@ -61,14 +62,17 @@ class View(Samples):
         through, seen = verdicts == SEEN_THROUGH, verdicts >= SEEN
         doubted = through | recolored(frame, self.points, self._colors, verdicts == SEEN_WELL)
         if self._last_look is None or gap_m(pose, self._last_look) > STEADY_M:
-            self._watched[self._doubts == 0] = False
+            self._watched[:] &= self._doubts > 0
         self._last_look = pose
         fine = seen & ~doubted
-        self._doubts[fine], self._watched[fine] = 0, close[fine]
-        doubted[doubted] = np.linalg.norm(self.points[doubted] - pose[:3, 3], axis=1) < reach_m
-        self._doubts[doubted] = np.minimum(self._doubts[doubted] + 1, GONE_LOOKS)
+        self._doubts[:] *= ~fine
+        self._watched[:] = (fine & close) | (~fine & self._watched)
+        rows = np.flatnonzero(doubted)
+        doubted[rows] = ((self.points[rows] - pose[:3, 3]) ** 2).sum(axis=1) < reach_m**2
+        self._doubts[rows] = np.minimum(self._doubts[rows] + doubted[rows], GONE_LOOKS)
+        self.is_doubted = bool(self.patches(doubted))
         found = []
-        for patch in self.patches(doubted & (self._doubts >= GONE_LOOKS)):
+        for patch in self.patches(doubted & (self._doubts >= GONE_LOOKS)) if self.is_doubted else ():
             self._doubts[patch] = 0
             is_watched = np.mean(self._watched[patch] & through[patch]) > 0.5
             if is_watched or not self._is_pose_error(witness, patch, np.sum(close & seen) / max(seen.sum(), 1)):

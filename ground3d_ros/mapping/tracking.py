@@ -172,11 +172,11 @@ def between(start: Array, end: Array, share: float) -> Array:
 
 
 def _best_fit(aligner: Aligner, start: Array, foreseen: Array) -> Fit | None:
-    fit = aligner.fit(start)
-    share, apart_m = fit.share if fit else 0.0, gap_m(start, foreseen)
-    if apart_m > JUMP_M or (apart_m > NUDGE_M and share < GOOD_FIT + CLEAR_GAIN):
+    """From `foreseen` only if `start` does worse. A start that overlaps nothing stands: any floor fits any other."""
+    fit, apart_m = aligner.fit(start), gap_m(start, foreseen)
+    if fit and (apart_m > JUMP_M or (apart_m > NUDGE_M and fit.share < GOOD_FIT + CLEAR_GAIN)):
         other = aligner.fit(foreseen)
-        return other if other and other.share > share + CLEAR_GAIN / 2 else fit
+        return other if other and other.share > fit.share + CLEAR_GAIN / 2 else fit
     return fit
 
 

@@ -42,15 +42,16 @@ class Volume:
         pose = frame.map_from_camera[:3] * [1, 1, 1, per_m]
         reach = self._settings.max_depth_m * per_m
         # At the end of the range, sampled pixels lie half a block apart.
-        stride = int(np.clip(round(SIDE / 2 * min(camera.fx, camera.fy) / reach), 1, 4))
+        stride = min(max(round(SIDE / 2 * min(camera.fx, camera.fy) / reach), 1), 5)
         while not fusion.allocate(self._blocks, self._depth, lens, pose, reach, stride, self._frames):
             if not self._make_room():
                 break
         slots, corners = fusion.in_view(self._blocks, self._depth, lens, pose, reach, self._frames)
         hit = slots[self._blocks.last_seen[slots] == self._frames]
-        self._blocks.seen_s[hit], self._blocks.changed[hit] = frame.stamp_s, True
+        self._blocks.seen_s[hit] = frame.stamp_s
         offsets = (pose[:, :3].T @ VOXEL_INDICES).astype(np.float32)
-        fusion.blend(self._blocks, slots, corners, offsets, self._pixels, lens, reach, DEPTH_NOISE_PER_M / per_m)
+        noise = DEPTH_NOISE_PER_M / per_m
+        fusion.blend(self._blocks, slots, corners, offsets, self._pixels, lens, reach, noise, self._frames)
 
     def rebuild(self, keyframes: Iterable[Frame], new_from_old: Array) -> None:
         """Fuse the keyframes in place of all that is here. Each place keeps when it was last seen."""

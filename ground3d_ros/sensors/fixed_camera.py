@@ -11,6 +11,7 @@ from ground3d_ros.types import Array, Ground3dError
 
 TILES, TILE_SIDE = (6, 8), 20
 TEXTURED = 1.5  # grey levels from pixel to pixel; sensor noise stays under it at this size
+CORNERED = 0.02  # of at most 0.25, when edges run every way
 LEAST_STILL_SHARE = 0.4  # the rest of the view may be things that move
 SETTLING_FRAMES = 15
 FIXED_HINT = "If the camera never moves, set fixed_camera:=true (--fixed-camera on the command line)."
@@ -68,6 +69,10 @@ class _Glimpse:
         size = TILES[1] * TILE_SIDE, TILES[0] * TILE_SIDE
         grey = np.asarray(Image.fromarray(frame.color).convert("L").resize(size, Image.Resampling.BOX), np.float32)
         self._edges = np.hstack([_tiled(np.gradient(grey, axis=axis)) for axis in (0, 1)])
+        across, down = np.hsplit(self._edges, 2)
+        xx, yy, xy = ((a * b).mean(axis=1) for a, b in ((across, across), (down, down), (across, down)))
+        # A straight edge looks the same after a move along it.
+        self._has_corners = xx * yy - xy**2 > CORNERED * (xx + yy) ** 2
         self._depth_m = _tiled(np.asarray(Image.fromarray(frame.depth_m).resize(size, Image.Resampling.NEAREST)))
         nearest_m = np.where(self._depth_m > 0, self._depth_m, np.inf).min(axis=1)
         self._stepped = self._depth_m.max(axis=1) > 1.25 * nearest_m
@@ -79,7 +84,9 @@ class _Glimpse:
         textured = np.minimum(ours, theirs) > TEXTURED
         alike = np.mean(self._edges * other._edges, axis=1) > 0.7 * ours * theirs
         stepped = self._stepped & other._stepped
-        votes = np.concatenate([alike[textured], (agree.sum(axis=1) > 0.85 * both.sum(axis=1))[stepped]])
+        votes = np.concatenate(
+            [alike[textured & (self._has_corners | ~alike)], (agree.sum(axis=1) > 0.85 * both.sum(axis=1))[stepped]]
+        )
         if len(votes) >= 4 and votes.mean() < LEAST_STILL_SHARE:
             return False
         return bool(agree.sum() >= LEAST_STILL_SHARE * both.sum())

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -6,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from ground3d_ros.mapping.build import build_map
 from ground3d_ros.mapping.mapper import Mapper
-from ground3d_ros.sensors.fixed_camera import SETTLING_FRAMES, levelled
+from ground3d_ros.sensors.fixed_camera import SETTLING_FRAMES, is_same_view, levelled
 from ground3d_ros.sensors.recordings import read_frames
 from ground3d_ros.settings import Settings
 from ground3d_ros.types import Ground3dError
@@ -55,6 +56,11 @@ def test_a_camera_that_moved_is_not_fused_and_starts_anew_at_rest(room, eye, tar
     assert "moved" in mapper.problem and mapper.revision == 1
     assert mapper.integrate(moved)
     assert mapper.epoch != epoch and mapper.revision == 1
+
+
+def test_all_but_one_step_round_a_plain_cabinet_are_noticed(data):
+    frames = read_frames(data / "sequences/tum_fr3_cabinet", Settings())
+    assert sum(is_same_view(*pair) for pair in pairwise(frames)) <= 1
 
 
 @pytest.mark.parametrize("name", ["tum_fr3_cabinet", "tum_fr1_rpy"])

@@ -186,6 +186,12 @@ def test_a_box_measures_true_under_jitter_and_stamp_error(robot, axes, period, h
     robot.assert_one_box(np.zeros(2), 0.08)
 
 
+def test_views_far_apart_are_no_jump_though_they_look_alike(robot):
+    for place_m in (0, 0, 0, 10, 10, 10, 10):
+        robot.see_from(view((FLOOR,), 0), base_at(place_m, 0), has_odometry=False)
+    assert np.mean(robot.points[:, 0] > 5) == pytest.approx(0.5, abs=0.05)
+
+
 def test_sound_poses_are_taken_as_given(robot):
     robot.see([BOX], range(64))
     for keyframe in robot.mapper.snapshot().keyframes.values():
