@@ -1,7 +1,7 @@
 SHELL := bash
 RUN := source scripts/env.sh &&
 
-.PHONY: setup demo test lint reference clean
+.PHONY: setup demo test lint reference bench clean
 
 setup:
 	@scripts/setup.sh
@@ -17,6 +17,10 @@ lint: setup
 
 reference: setup
 	@$(RUN) python scripts/reference.py
+
+bench: setup
+	@test -n "$(RECORDING)" || { echo "Name a recording of a room: make bench RECORDING=PATH"; exit 1; }
+	@$(RUN) pip install --quiet open3d && python -m benchmarks "$$RECORDING"
 
 clean:
 	rm -rf .venv build install log out

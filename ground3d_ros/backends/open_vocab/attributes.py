@@ -15,8 +15,8 @@ from ground3d_ros.backends.open_vocab.vocabulary import head_name
 from ground3d_ros.backends.protocol import Candidate
 from ground3d_ros.types import Array
 
-FIRST_LOOKS = 3  # crops are made of this many, and of up to MOST_LOOKS that are likely
-MOST_LOOKS = 12
+# A crop costs as much as several questions: how many are made, of candidates how likely.
+LOOKS = ((1, 0.0), (3, 0.1), (12, 0.4))
 UNLOOKED_FIT = 0.49  # leaves the surest in doubt
 _crops: WeakKeyDictionary[Region, Array] = WeakKeyDictionary()
 
@@ -54,7 +54,7 @@ def with_attributes(found: Sequence[Found], attributes: Sequence[str], networks:
         if head := head_name(noun):  # any mug is a fair "paper mug" to the detector
             contests.append((noun, [head]))
         if contests:
-            is_worth_it = place < FIRST_LOOKS or (place < MOST_LOOKS and candidate.confidence > 0.4)
+            is_worth_it = any(place < most and candidate.confidence > least for most, least in LOOKS)
             crop = _crop_embedding(region, networks) if is_worth_it else None
             fit = UNLOOKED_FIT if crop is None else np.prod([_fit(crop, *contest, networks) for contest in contests])
             candidate = replace(candidate, confidence=candidate.confidence * float(fit))

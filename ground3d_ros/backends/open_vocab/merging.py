@@ -10,7 +10,7 @@ from scipy.spatial import cKDTree
 from scipy.special import expit
 
 from ground3d_ros.backends.open_vocab.images import look
-from ground3d_ros.backends.open_vocab.sightings import FAINTEST, Sighting
+from ground3d_ros.backends.open_vocab.sightings import FAINT, FAINTEST, Sighting
 from ground3d_ros.backends.open_vocab.view import Region
 from ground3d_ros.backends.open_vocab.vocabulary import nearest_entry
 from ground3d_ros.backends.open_vocab.voting import SLACK_PIXELS, agreed_points
@@ -21,6 +21,8 @@ from ground3d_ros.sensors.frame import Frame
 from ground3d_ros.types import Array
 
 SAMPLE = 200
+MOST_FAINT_IN_MAP = 12  # every view has a faint guess at any noun; lifting them all would grow with the map
+UNVOTED_EVIDENCE = -2.0  # so unlikely a thing is only ever offered as a guess, and its best view will do
 
 
 class Found(NamedTuple):
@@ -89,6 +91,8 @@ def merge(
     sightings: Sequence[Sighting], frames: Sequence[Frame], snapshot: Snapshot, least_evidence: float = FAINTEST
 ) -> list[Found]:
     """Best first. `frames` are those of all views, oldest first."""
+    faint = sorted((one for one in sightings if one.evidence < FAINT), key=lambda one: -one.evidence)
+    sightings = [one for one in sightings if one.evidence >= FAINT or one in faint[:MOST_FAINT_IN_MAP]]
     placed = [sighting for sighting in sightings if len(sighting.points)]
     found: list[Found] = []
     if placed:
@@ -96,7 +100,8 @@ def merge(
         for group in sorted(comparison.groups(), key=lambda group: -comparison.evidence(group)):
             evidence, members = comparison.evidence(group), [placed[index] for index in group]
             if evidence > least_evidence:
-                outline = Outline(_candidate(members, evidence, *agreed_points(members, snapshot)))
+                voters = members if evidence > UNVOTED_EVIDENCE else members[:1]
+                outline = Outline(_candidate(members, evidence, *agreed_points(voters, snapshot)))
                 if not any(outline.repeats(better) for better in outlines):
                     outlines.append(outline)
                     found.append(Found(outline.candidate, members[0].region))

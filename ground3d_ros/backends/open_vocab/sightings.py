@@ -9,6 +9,7 @@ from ground3d_ros.backends.open_vocab.view import Region
 from ground3d_ros.types import Array
 
 FAINTEST = -3.8  # log-odds under which a region is not worth lifting
+FAINT = -1.0
 MOST_FAINT = 2  # a view gives only its best few guesses
 
 
@@ -30,7 +31,7 @@ def distinct_sightings(regions: Sequence[Region], evidence: Array, labels: Seque
     kept: list[Sighting] = []
     for index in np.argsort(-best, kind="stable"):
         sighting = Sighting(regions[index], labels[label_index[index]], float(best[index]))
-        if sighting.evidence < FAINTEST or sum(other.evidence < -1 for other in kept) == MOST_FAINT:
+        if sighting.evidence < FAINTEST or sum(other.evidence < FAINT for other in kept) == MOST_FAINT:
             break
         repeated = next((other for other in kept if _repeats(sighting, other)), None)
         if not repeated:

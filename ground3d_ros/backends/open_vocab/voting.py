@@ -60,7 +60,9 @@ def _free_standing(own: Array, others: Array, reach_m: float) -> Array:
     detached = np.flatnonzero(labels != np.argmax(sizes))
     if not len(detached):
         return np.ones(len(own), bool)
-    distance_m, nearest = cKDTree(own[detached]).query(others, distance_upper_bound=reach_m)
+    tree = cKDTree(own[detached])
+    others = others[in_bounds(others, tree.mins - reach_m, tree.maxes + reach_m)]
+    distance_m, nearest = tree.query(others, distance_upper_bound=reach_m)
     adjoining = np.bincount(labels[detached[nearest[np.isfinite(distance_m)]]], minlength=len(sizes))
     return np.asarray((adjoining < sizes)[labels])
 
@@ -69,11 +71,8 @@ def _lead(members: Sequence[Sighting], points: Array, slack_pixels: int) -> Arra
     """For each point, the weight of the views that take it for the thing's own, less that of those that do not."""
     lead = np.zeros(len(points))
     for member in members:
-        frame = member.region.frame
-        # Not its mask, which still holds what lifting has cleaned away, such as the floor at its feet.
-        own = np.zeros(frame.depth_m.shape, bool)
-        own[frame.pixels_of(member.points)[:2]] = True
-        rows, columns, shown, _ = look(frame, points)
+        own = member.region.own_mask
+        rows, columns, shown, _ = look(member.region.frame, points)
         if slack_pixels:
             own = ndimage.maximum_filter(own, 2 * slack_pixels + 1)
         lead += expit(member.evidence) * shown * np.where(own[rows, columns], 1, -1)
