@@ -48,7 +48,8 @@ def soak(rig):
     frame_ms = 1000 * (_processor_s(rig) - used_s) / (last["fused_frames"] - first["fused_frames"])
     print(f"         perception took {frame_ms:.1f} ms of processor time for each, saves included")
     statuses, seconds = zip(*(reply.result() for reply in replies), strict=True)
-    rig.claim(Status.FAILED not in statuses, f"{len(statuses)} questions: {tally(statuses)}; {spread(seconds)}")
+    is_useful = Status.OK in statuses[-len(statuses) // 3 :] and Status.FAILED not in statuses
+    rig.claim(is_useful, f"{len(statuses)} questions: {tally(statuses)}; {spread(seconds)}")
     budget_mb, samples = Settings().memory_budget_mb, np.array(samples)
     evicted = {name: int(count) for node in NODES for name, count in rig.figures[node].items() if "evicted" in name}
     peak_mb = samples[:, 2].max()

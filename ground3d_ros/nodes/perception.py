@@ -214,7 +214,7 @@ class PerceptionNode(Ground3dNode):
         mapper, shelf = self._mapper, self._keeper.shelf
         held = {"voxel": mapper.voxel_bytes, "keyframe": mapper.keyframe_bytes, "feature": shelf.nbytes}
         evicted = {"blocks": mapper.evicted_blocks, "keyframes": mapper.evicted_keyframes, "features": shelf.refusals}
-        return figures | self.memory_figures(held, evicted)
+        return figures | {"map_shifts": mapper.shifts} | self.memory_figures(held, evicted)
 
 
 def main() -> None:

@@ -34,7 +34,7 @@ logger = logging.getLogger(__name__)
 
 MAX_OPEN_QUESTIONS = 16
 MAX_FRAME_CHARS = 256
-NICENESS = 5
+NICENESS = 10
 
 
 class QueryNode(Ground3dNode):

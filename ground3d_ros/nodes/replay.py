@@ -6,8 +6,10 @@ import threading
 import time
 from pathlib import Path
 
+import numpy as np
 from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Header
+from tf2_msgs.msg import TFMessage
 
 from ground3d_ros.nodes import names
 from ground3d_ros.nodes.base import PATIENCE_S, Ground3dNode, run
@@ -21,6 +23,7 @@ from ground3d_ros.types import Ground3dError
 logger = logging.getLogger(__name__)
 
 CAMERA_FRAME = "replay_optical_frame"
+ODOMETRY_FRAME = "odom"
 STAMP_TOLERANCE_S = 1e-5  # a float holds today's time to a quarter of a microsecond
 
 
@@ -88,15 +91,23 @@ class ReplayNode(Ground3dNode):
         stamp_s = self.now_s()
         header = header_message(self.settings.optical_frame or CAMERA_FRAME, stamp_s)
         if self._tf:
-            in_map = header_message(self.settings.map_frame, stamp_s)
-            poses = tf_message(in_map, header.frame_id, frame.map_from_camera)
-            if frame.map_from_base is not None:
-                poses.transforms += tf_message(in_map, self.settings.base_frame, frame.map_from_base).transforms
-            self._tf.publish(poses)
+            self._tf.publish(self._poses(frame, header.frame_id, stamp_s))
         self._info.publish(CameraInfo(header=header, **camera_info_fields(frame.camera)))
         self._color.publish(image_message(header, frame.color))
         self._depth.publish(depth_message(header, frame))
         return stamp_s
+
+    def _poses(self, frame: Frame, camera_frame: str, stamp_s: float) -> TFMessage:
+        """Through `odom` where the recording has it, so that its loop closures reach perception as such."""
+        parent, parent_from_map = header_message(self.settings.map_frame, stamp_s), np.eye(4)
+        poses = TFMessage()
+        if frame.map_from_odom is not None:
+            poses = tf_message(parent, ODOMETRY_FRAME, frame.map_from_odom)
+            parent, parent_from_map = header_message(ODOMETRY_FRAME, stamp_s), np.linalg.inv(frame.map_from_odom)
+        for child, pose in ((camera_frame, frame.map_from_camera), (self.settings.base_frame, frame.map_from_base)):
+            if pose is not None:
+                poses.transforms += tf_message(parent, child, parent_from_map @ pose).transforms
+        return poses
 
 
 def main() -> None:

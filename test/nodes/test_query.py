@@ -10,6 +10,8 @@ from geometry_msgs.msg import PointStamped
 
 from ground3d_ros import Scene, Status, msg, srv
 from ground3d_ros.backends.open_vocab.backend import OpenVocabBackend
+from ground3d_ros.backends.protocol import Query
+from ground3d_ros.language.plan import Target
 from ground3d_ros.mapping.budget import FEATURE_BYTES_PER_KEYFRAME
 from ground3d_ros.mapping.saved import read_map
 from ground3d_ros.nodes import names
@@ -153,6 +155,16 @@ def test_a_saved_map_answers_as_the_live_one_did_without_a_look_at_its_keyframes
     assert backend.pending == 1
     backend.recall(saved.understanding[0])
     assert backend.pending == 0 and backend.feature_bytes() < FEATURE_BYTES_PER_KEYFRAME
+    (keyframe,), shift = saved.snapshot.keyframes.values(), np.eye(4)
+    shift[0, 3] = 0.3
+    query = Query("", None, target=Target("motorcycle"))
+    before = backend.ground(query).picks[0].points
+    moved = replace(keyframe, map_from_camera=shift @ keyframe.map_from_camera)
+    backend.update(replace(saved.snapshot, keyframes={99: moved}, points=saved.snapshot.points + shift[:3, 3]))
+    assert backend.pending == 0, "a loop closure must not cost the models' work"
+    after = backend.ground(query).picks[0].points
+    np.testing.assert_allclose(after.mean(axis=0), before.mean(axis=0) + shift[:3, 3], atol=0.01)
+
     offline = Scene.open(robot.folder / "bike.npz").ask(HOW_TALL)
     np.testing.assert_array_equal(offline.objects[0].points, points_of(expected.objects[0]))
     assert offline.measurements[0].value == expected.measurements[0].value
