@@ -89,14 +89,14 @@ def _chosen_points(depth_m: Array, lens: Array, pose: Array, step: int) -> Array
                     if abs(row[inner] - row[edge]) < OUTLINE_STEP / 3 * row[edge] and counts[OUTLINE] < found.shape[1]:
                         _note(found, counts, OUTLINE, inner, v, row[inner], lens, (0.0, 0.0, 0.0))
                 last = u
-    taken = np.minimum(counts, POINTS_PER_KIND)
-    points, n = np.empty((taken.sum(), 6)), 0
+    points, n = np.empty((4 * POINTS_PER_KIND, 6)), 0
     for kind in range(4):
-        for k in range(taken[kind]):
+        taken = min(counts[kind], POINTS_PER_KIND)
+        for k in range(taken):
             for i in range(6):
-                points[n, i] = found[kind, k * counts[kind] // taken[kind], i]
+                points[n, i] = found[kind, k * counts[kind] // taken, i]
             n += 1
-    return points
+    return points[:n]
 
 
 @kernel
@@ -156,8 +156,10 @@ def _iterate(
         system, states = np.zeros((6, 7)), np.zeros(len(points), np.uint8)
         for k in range(len(poses)):
             _gather(points, pose, depths_m[k], lenses[k], poses[k], GATES_M[turn], system, states)
-        shown = int(np.count_nonzero(states))
-        share = int(np.count_nonzero(states == FITTING)) / max(shown, 1)
+        shown = fitting = 0
+        for state in states:
+            shown, fitting = shown + (1 if state else 0), fitting + (1 if state == FITTING else 0)
+        share = fitting / max(shown, 1)
         before = share if turn == 0 else before
         moved_m = _step(system, pose, moved)
         if moved_m < SETTLED_M and turn >= len(GATES_M) - FINE_ROUNDS:

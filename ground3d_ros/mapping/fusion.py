@@ -263,8 +263,8 @@ def _average(
     doubts = i32(i32(counts & (MAX_DOUBTS * DOUBT)) + DOUBT) if contradicts else i32(0)
     counts = i32(i32(min(i32(weight + 1), i32(MAX_WEIGHT))) | doubts) if goes_on else i32(1)
     # Colour from farther along the ray belongs to another surface.
-    color = (_tinted(packed, color) if ahead < f32(1) else u32(packed)) if goes_on else u32(color)
-    shade = u32(u32(color & u32(0xFFFFFF)) | u32(u32(counts) << u32(24)))
+    mixed = (_tinted(packed, color) if ahead < f32(1) else u32(packed)) if goes_on else u32(color)
+    shade = u32(u32(mixed & u32(0xFFFFFF)) | u32(u32(counts) << u32(24)))
     # An unusable voxel is written back as it was: a store under a condition is several times slower on some CPUs.
     return old + step * share * f32(i32(usable)), u32(packed ^ u32(u32(shade ^ packed) & u32(-i32(usable))))
 
