@@ -31,6 +31,9 @@ JUMP_M, JUMP_FRAMES = 0.18, 3
 DRIFT_M, DRIFT_FRAMES = 0.1, 60
 # A new map, or one that has just jumped, lies where a few poses put it. At these ages it goes to their mean.
 BIAS_M, SETTLING_AGES = 0.025, (12, 48)
+# Frames this far apart share too little for depth to overrule their poses: one corner of a room fits another.
+# Only after a few close frames can such a hop be localisation jumping under a camera that has hardly moved.
+HOP_M, CLOSE_FRAMES = 0.5, 3
 IDENTITY = np.eye(4)
 
 
@@ -56,7 +59,7 @@ class Tracker:
         self._wary_for = 0  # frames
         self._misses = np.full(2, 1e-4)  # mean squares, of the guessed and the foreseen poses
         self._history: deque[_Placed] = deque(maxlen=DRIFT_FRAMES)
-        self._age = 0
+        self._age = self._close_for = 0
 
     def place(self, frame: Frame, keyframes_near: Callable[[Array], Sequence[Samples]]) -> Array:
         """The pose to fuse the frame at."""
@@ -67,7 +70,9 @@ class Tracker:
             pose = self._pose if self._wary_for else guess
         else:
             view = Samples.of(replace(frame, depth_m=frame.depth_m.copy()), guess)
-            if self._last:
+            if self._close_for < CLOSE_FRAMES and gap_m(guess, self._pose) > HOP_M:
+                self._wary_for, self._step = 0, IDENTITY
+            elif self._last:
                 aligner = Aligner(view)
                 self._judge_motion(aligner, view, self._last)
                 if self._wary_for or self._offset is not IDENTITY:
@@ -79,6 +84,7 @@ class Tracker:
         if pose is not guess and self._wary_for <= 1:
             self._offset = pose @ np.linalg.inv(given)
             self._last = Samples.of(self._last.frame, pose)
+        self._close_for = 0 if gap_m(pose, self._pose) > HOP_M else self._close_for + 1
         self._wary_for, self._age, self._pose = max(self._wary_for - 1, 0), self._age + 1, pose
         self._history.append(_Placed(pose, given, gap_m(pose, given)))
         return pose

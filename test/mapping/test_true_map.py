@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from benchmarks import goals
 from benchmarks.home import PAINTS, PaintBackend, base_at
 from benchmarks.simulation import Block, looking_at, photograph
 from ground3d_ros import Status
@@ -207,3 +208,13 @@ def test_depth_outside_the_camera_s_range_neither_adds_nor_clears(robot, wrong_m
     assert robot.count_on(BOX) > 0.95 * before and list(robot.mapper.snapshot().keyframes) == [1]
     assert not robot.mapper.integrate(replace(frame, depth_m=np.full_like(depth_m, wrong_m)))
     assert "camera_range_m" in robot.mapper.problem
+
+
+@pytest.mark.parametrize("seed", (1, 2))
+def test_frames_that_lie_far_apart_keep_their_poses(seed):
+    """One corner of a room fits another, so depth must not overrule them."""
+    rng, settings = np.random.default_rng(seed), Settings(voxel_size_m=0.04)
+    truth = goals.Truth(goals.make_room(rng), settings, rng)
+    keyframes = goals.survey(truth.room, truth, settings, rng).keyframes.values()
+    points = np.concatenate([one.points_in_map(*np.argwhere(one.depth_m)[::500].T[::-1]) for one in keyframes])
+    assert np.percentile(np.min([block.distance_m(points[:, :2]) for block in truth.room.blocks], axis=0), 99) < 0.1

@@ -105,7 +105,7 @@ def test_goals_keep_clear_of_the_table_s_top_and_face_the_mug(asker):
 
 def test_a_short_arm_gets_a_reason(asker):
     answer = asker(arm_reach_m=0.4)("go to the right mug")
-    assert not answer.goals and "within 0.4 m" in answer.no_goal_reason
+    assert not answer.goals and "within 0.40 m" in answer.no_goal_reason
 
 
 def test_a_table_is_not_taken_for_the_floor(asker):
