@@ -1,11 +1,16 @@
 """What ships beside the code stays true to it."""
 
 import configparser
+import os
 import runpy
+import subprocess
+import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 import yaml
+from ament_index_python.packages import get_package_prefix
 
 from ground3d_ros.nodes import names
 from ground3d_ros.settings import Settings
@@ -67,3 +72,12 @@ def test_the_launch_file_starts_the_nodes_that_its_arguments_ask_for(root):
     assert bringup["input_topics"]({"color": "/eye/image/compressed"}, {})["color_info"] == "/eye/camera_info"
     with pytest.raises(ValueError, match="realsense"):
         executables(camera="realsens")
+
+
+def test_a_node_keeps_its_interpreter_and_names_it_when_an_import_fails(tmp_path):
+    script = Path(get_package_prefix("ground3d_ros"), "lib", "ground3d_ros", "perception")
+    (tmp_path / "numpy.py").write_text("raise ImportError('no NumPy here')")
+    environment = os.environ | {"PATH": "/nowhere", "PYTHONPATH": f"{tmp_path}:{os.environ['PYTHONPATH']}"}
+    result = subprocess.run([script], env=environment, capture_output=True, text=True, timeout=60)
+    assert result.returncode == 1
+    assert result.stderr.startswith(sys.prefix) and "cannot start the perception node: no NumPy here" in result.stderr
