@@ -95,4 +95,4 @@ def reply_in_two_passes(
         with model.get_decoder().layers[-1].register_forward_hook(lambda _, __, output: states.append(output)):
             model(**inputs(whole), use_cache=False)
     ids, spoken = whole[0, prompt.shape[1] :].tolist(), states[0][0, prompt.shape[1] :]
-    return tuple(ids), network.mask_logits(scene, [spoken[phrase] for phrase in chat.phrases(ids)])[-1].cpu()
+    return tuple(ids), network.mask_logits(scene, [network.phrases(ids, spoken)])[-1].cpu()

@@ -1,14 +1,14 @@
 """The fase3d backend. Beyond the shared answers it captions every object that it can propose."""
 
+from ground3d_ros.backends.open_vocab.networks import load_networks
 from ground3d_ros.backends.point_language.backend import PointLanguageBackend, open_checkpoint
 from ground3d_ros.backends.point_language.reading import Reading
 from ground3d_ros.backends.protocol import Grounding, Query
 from ground3d_ros.language.plan import Intent
-from ground3d_ros.models.checkpoints import Checkpoint
+from ground3d_ros.models.checkpoints import SHIPPED, Checkpoint
 from ground3d_ros.models.fase3d.graph import proposals, vote_graph
 from ground3d_ros.models.point_language.chat import Turn, without_tags
 from ground3d_ros.settings import Settings
-from ground3d_ros.types import Ground3dError
 
 CAPTION_QUESTION = "Describe this object."
 
@@ -18,22 +18,21 @@ class Fase3dBackend(PointLanguageBackend):
         super().__init__(_checkpoint(settings), settings)
 
     def _answer(self, reading: Reading, query: Query) -> Grounding:
-        if query.plan and query.plan.intent is Intent.DESCRIBE and not query.plan.targets and not query.point:
+        is_of_scene = query.plan and query.plan.intent is Intent.DESCRIBE and not (query.plan.targets or query.point)
+        if is_of_scene and self._speaker.network.takes_places:
             return _dense_captions(reading)
         return super()._answer(reading, query)
 
 
 def fetch(settings: Settings) -> None:
-    _checkpoint(settings).language_folder()
+    checkpoint = _checkpoint(settings)
+    checkpoint.language_folder()
+    if checkpoint.design.hint_width:
+        load_networks(settings)
 
 
 def _checkpoint(settings: Settings) -> Checkpoint:
-    if not settings.checkpoint:
-        raise Ground3dError(
-            "The fase3d backend has no weights: Fase3D's authors have published none, and random weights would give "
-            "random answers. Set checkpoint to a trained one, or use the open_vocab backend."
-        )
-    return open_checkpoint(settings.checkpoint, "fase3d", settings)
+    return open_checkpoint(settings.checkpoint or SHIPPED, "fase3d", settings)
 
 
 def _dense_captions(reading: Reading) -> Grounding:

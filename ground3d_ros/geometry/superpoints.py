@@ -15,18 +15,24 @@ TYPICAL_POINTS = 100_000
 FINEST_SPACING_M, COARSEST_SPACING_M = 0.005, 0.02
 
 
-def thin(points: Array) -> tuple[Array, Array]:
-    """The rows that stay at a mesh's density, and for each point the place among them of the one that stands for it."""
-    spacing_m = FINEST_SPACING_M
+def thin(points: Array, most: int = TYPICAL_POINTS, groups: Array | None = None) -> tuple[Array, Array]:
+    """The rows that stay at a mesh's density, and for each point the place among them of the one that stands for it.
+
+    About `most` stay. A point stands only for those of its own group.
+    """
+    spacing_m, coarsest_m = np.array([FINEST_SPACING_M, COARSEST_SPACING_M]) * (TYPICAL_POINTS / most) ** 0.5
     while True:
         _, kept, stand_ins = np.unique(cell_keys(points, spacing_m), return_index=True, return_inverse=True)
-        if len(kept) <= TYPICAL_POINTS or spacing_m == COARSEST_SPACING_M:
-            return kept, stand_ins
-        spacing_m = min(spacing_m * max(1.25, (len(kept) / TYPICAL_POINTS) ** 0.5), COARSEST_SPACING_M)
+        if len(kept) <= most or spacing_m == coarsest_m:
+            break
+        spacing_m = min(spacing_m * max(1.25, (len(kept) / most) ** 0.5), coarsest_m)
+    if groups is not None and groups.any():
+        _, kept, stand_ins = np.unique(groups * len(kept) + stand_ins, return_index=True, return_inverse=True)
+    return kept, stand_ins
 
 
-def superpoints(points: Array, normals: Array, wanted_at_most: int) -> Array:
-    """An id for each point, from 0 without gaps, in rising order of height.
+def superpoints(points: Array, normals: Array, wanted_at_most: int, groups: Array | None = None) -> Array:
+    """An id for each point, from 0 without gaps, in rising order of height. None spans two groups.
 
     Patches are coarsened towards `wanted_at_most`, but not so far that small things vanish: there may be more.
     """
@@ -36,6 +42,7 @@ def superpoints(points: Array, normals: Array, wanted_at_most: int) -> Array:
     order = np.argsort(weights, kind="stable")
     for min_points in MIN_POINTS:
         roots = _segment(len(points), first[order], second[order], weights[order], min_points)
+        roots += 0 if groups is None else groups * len(points)
         _, labels, sizes = np.unique(roots, return_inverse=True, return_counts=True)
         if len(sizes) <= wanted_at_most:
             break

@@ -27,6 +27,7 @@ logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 FILE_NAME = "model.safetensors"
+SHIPPED = "shipped"  # names the Fase3D checkpoint in this package
 METADATA_KEY = "ground3d_ros"
 ENCODERS = {"ground3d": Ground3dEncoder, "fase3d": Fase3dTokenizer}
 # Their layers have the names that the adapters look for.
@@ -40,22 +41,28 @@ def create(design: Design) -> PointLanguageModel:
     return _assemble(design, folder, lambda kind, _: kind.from_pretrained(folder, dtype=torch.float32))
 
 
-def save(network: PointLanguageModel, folder: Path, trained_steps: int) -> None:
-    """Writes all but the language model's frozen weights. A crash leaves the earlier file whole."""
-    tensors = {
+def own_tensors(network: PointLanguageModel) -> dict[str, torch.Tensor]:
+    """All but the language model's frozen weights."""
+    return {
         name: tensor.detach().cpu().contiguous()
         for name, tensor in needed_tensors(network).items()
         if tensor.requires_grad or not network.pretrained_name(name)
     }
+
+
+def save(network: PointLanguageModel, folder: Path, trained_steps: int) -> None:
+    """A crash leaves the earlier file whole."""
     header = {"version": FORMAT_VERSION, "trained_steps": trained_steps, "design": asdict(network.design)}
     folder.mkdir(parents=True, exist_ok=True)
     partial = folder / f"{FILE_NAME}.partial"
-    save_file(tensors, partial, {METADATA_KEY: json.dumps(header)})
+    save_file(own_tensors(network), partial, {METADATA_KEY: json.dumps(header)})
     partial.replace(folder / FILE_NAME)
 
 
 def find(name: str) -> Path:
     """The weight file that a hub id, a folder or a path stands for."""
+    if name == SHIPPED:
+        return Path(__file__).parent / "fase3d" / "shipped" / FILE_NAME
     if (path := Path(name).expanduser()).is_file():
         return path
     if name.startswith(("/", "~", ".")) and not path.exists():
@@ -156,4 +163,15 @@ def _assemble(design: Design, folder: Path, build: Callable[[Any, Any], Any]) ->
         raise Ground3dError(f"{design.language_model} is a {config.model_type} model; use one of {', '.join(usable)}.")
     kind = AutoModelForImageTextToText if config.model_type == "qwen3_vl" else AutoModelForCausalLM
     encoder = ENCODERS[design.encoder](design, config.get_text_config().hidden_size)
-    return PointLanguageModel(design, encoder, build(kind, config), Chat(tokenizer, design))
+    language_model = build(kind, config)
+    if design.language_layers:
+        _keep_first_layers(language_model, design.language_layers)
+    return PointLanguageModel(design, encoder, language_model, Chat(tokenizer, design))
+
+
+def _keep_first_layers(language_model: Any, count: int) -> None:
+    layers, config = language_model.get_decoder().layers, language_model.config.get_text_config()
+    del layers[count:]
+    config.num_hidden_layers = len(layers)
+    if getattr(config, "layer_types", None):
+        config.layer_types = config.layer_types[:count]

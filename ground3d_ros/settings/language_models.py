@@ -17,7 +17,9 @@ RELEASED_VARIANTS = (
 @dataclass(frozen=True)
 class LanguageModelSettings:
     checkpoint: str = setting(
-        "", "Hub id, folder or file of the weights. If empty, ground3d takes amolharsh/Ground3D-LMM-4B-Joint."
+        "",
+        "Hub id, folder or file of the weights. If empty, ground3d takes amolharsh/Ground3D-LMM-4B-Joint, and fase3d "
+        "the one in this package.",
     )
     checkpoint_variant: str = setting(
         "auto",

@@ -170,11 +170,6 @@ def test_dense_captions_give_each_proposal_its_points_and_its_caption(fase3d, sn
     assert {"A tin.", "A crate."} <= {thing.label for thing in answer.objects}
 
 
-def test_fase3d_without_weights_never_answers(boxes):
-    with pytest.raises(Ground3dError, match="has no weights"):
-        Scene.open(boxes, backend="fase3d")
-
-
 def test_a_checkpoint_of_the_other_backend_is_named(fase3d):
     with pytest.raises(Ground3dError, match="for the backend fase3d, not ground3d"):
         create_backend(Settings(**fase3d | {"backend": "ground3d"}))

@@ -57,6 +57,23 @@ def test_down_and_up_are_the_dense_ones_and_drop_an_odd_last_slice(shape):
     torch.testing.assert_close(up.convolve(at(coarse, halved), upper), at(grid, restored), atol=1e-4, rtol=0)
 
 
+def test_the_training_convolution_has_the_same_values_and_true_gradients():
+    torch.manual_seed(0)
+    voxels, shape = torch.randint(0, 4, (25, 3)), torch.tensor([4, 4, 4])
+    grid = Grid.around(voxels, shape)[0]
+    features = torch.randn(len(grid.voxels), 2, dtype=torch.float64, requires_grad=True)
+    weight = torch.randn(3, 3, 3, 3, 2, dtype=torch.float64, requires_grad=True)
+    with torch.no_grad():
+        expected = Grid.around(voxels, shape)[0].convolve(features, weight)
+    torch.testing.assert_close(grid.convolve(features, weight), expected)
+    assert torch.autograd.gradcheck(grid.convolve, (features, weight))
+
+
+def test_a_cloud_within_one_coarse_voxel_can_be_trained_on():
+    grid = Grid.around(torch.tensor([[0, 0, 0], [1, 0, 0]]), torch.tensor([4, 4, 4]))[0]
+    assert UNet([2, 4]).train()(grid, torch.ones(2, 2)).isfinite().all()
+
+
 def test_a_level_that_loses_all_its_voxels_is_no_crash():
     grid = Grid(torch.tensor([[4, 0, 0]]), torch.tensor([5, 4, 4]))
     assert UNet([4, 8, 12]).eval()(grid, torch.ones(1, 4)).isfinite().all()

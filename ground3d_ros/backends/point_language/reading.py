@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ground3d_ros.backends.point_language.naming import Namer
 from ground3d_ros.backends.point_language.regions import Region, Survey
 from ground3d_ros.backends.protocol import Candidate
 from ground3d_ros.mapping.snapshot import Snapshot
@@ -13,13 +14,14 @@ from ground3d_ros.settings import Settings
 from ground3d_ros.types import Array
 
 SAME_MASK_IOU = 0.9
+GUESS_SHARE = 0.6  # of a faint mask's best chance
 CUT_CONFIDENCE = 0.4  # the most for a thing that a region's edge may have cut, whose size would then be wrong
 WHOLE_MAP = 0.9  # a view misses a few points at its own depth edges
 
 
 class Reading:
-    def __init__(self, snapshot: Snapshot, speaker: Speaker, settings: Settings) -> None:
-        self.survey = Survey(snapshot, speaker.network.design, settings.max_superpoints)
+    def __init__(self, snapshot: Snapshot, speaker: Speaker, settings: Settings, namer: Namer | None = None) -> None:
+        self.survey = Survey(snapshot, speaker.network.design, settings.max_superpoints, namer)
         self._speaker, self._max_tokens = speaker, settings.max_reply_tokens
         self._prefixes = Prefixes(settings.prefix_cache_mb * 10**6)
         self._scenes: dict[Region, EncodedScene] = {}
@@ -32,7 +34,8 @@ class Reading:
     def picks(self, region: Region, reply: Reply) -> list[Candidate]:
         """One for each distinct mask. Its confidence is its IoU as the mask decoder's own probabilities expect it."""
         chances, sizes = reply.mask_logits.sigmoid().numpy(), region.cloud.sizes
-        masks = chances > MASK_THRESHOLD
+        faintest = self._speaker.network.design.faintest_mask
+        masks = chances > (GUESS_SHARE * chances.max(axis=1, keepdims=True)).clip(faintest, MASK_THRESHOLD)
         # With one phrase's points missing, the others may not be what the question is about.
         ceiling = float(masks.any(axis=1).all())
         picks = []

@@ -1,14 +1,16 @@
 """A map as pieces that a language model can read: single views, or overlapping parts of a large room."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ground3d_ros.geometry.superpoints import MIN_POINTS, superpoints, thin
+from ground3d_ros.backends.point_language.clouds import cut, with_hints
+from ground3d_ros.backends.point_language.naming import Namer
+from ground3d_ros.geometry.superpoints import MIN_POINTS
 from ground3d_ros.geometry.voxels import clusters, thinned
 from ground3d_ros.mapping.snapshot import Snapshot
 from ground3d_ros.models.point_language.design import Design
@@ -37,19 +39,28 @@ class Region:
 class Part:
     """One view or the whole map, cut into regions if it has more superpoints than the budget."""
 
-    def __init__(self, snapshot: Snapshot, view: Frame | None, images: tuple[Array, ...], budget: int) -> None:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        view: Frame | None,
+        images: tuple[Array, ...],
+        most_points: int,
+        budget: int,
+        namer: Namer | None,
+    ) -> None:
         map_rows = np.flatnonzero(_sees(view, snapshot.points)) if view else np.arange(len(snapshot.points))
-        kept, stand_ins = thin(snapshot.points[map_rows])
-        points, colors, normals = (
-            field[map_rows[kept]] for field in (snapshot.points, snapshot.colors, snapshot.normals)
-        )
-        self._cloud = Cloud(points, colors, normals, superpoints(points, normals, budget))
+        points, colors, normals = (field[map_rows] for field in (snapshot.points, snapshot.colors, snapshot.normals))
+        outlines = namer.outlines(view, points) if namer and view else []
+        self._cloud, kept, stand_ins = cut(points, colors, normals, most_points, budget, outlines)
+        if namer:
+            outlines = [replace(outline, covers=outline.covers[kept]) for outline in outlines]
+            self._cloud = with_hints(self._cloud, outlines, snapshot.map_from_viewer, namer.embed)
         self._map_rows, self._superpoints = map_rows, self._cloud.superpoints[stand_ins]
         self._images = images
         self._at_cut = np.zeros(len(self._cloud.sizes), bool)
         if view and len(snapshot.keyframes) > 1:
             beyond = cKDTree(snapshot.points[~view.pixels_of(snapshot.points)[3]], balanced_tree=False)
-            goes_on = np.isfinite(beyond.query(points, distance_upper_bound=2 * snapshot.voxel_size_m)[0])
+            goes_on = np.isfinite(beyond.query(points[kept], distance_upper_bound=2 * snapshot.voxel_size_m)[0])
             self._at_cut[self._cloud.superpoints[goes_on]] = True
         self._tiles = _tiles(self._cloud.centers, snapshot.map_from_viewer[:3, 3], budget)
         self._regions: dict[int, Region] = {}
@@ -95,8 +106,8 @@ def _tiles(centers: Array, viewer: Array, budget: int) -> list[Array]:
 class Survey:
     """The regions of one snapshot. Each is made when it is first asked for."""
 
-    def __init__(self, snapshot: Snapshot, design: Design, budget: int) -> None:
-        self.snapshot, self._design, self._budget = snapshot, design, budget
+    def __init__(self, snapshot: Snapshot, design: Design, budget: int, namer: Namer | None = None) -> None:
+        self.snapshot, self._design, self._budget, self._namer = snapshot, design, budget, namer
         self._parts: dict[Frame | None, Part] = {}
 
     def regions(self, most: int) -> list[Region]:
@@ -148,7 +159,8 @@ class Survey:
         if view not in self._parts:
             frames = [view] if view else self._frames
             evenly = np.linspace(0, len(frames) - 1, min(self._design.images, len(frames))).round().astype(int)
-            self._parts[view] = Part(self.snapshot, view, tuple(frames[index].color for index in evenly), self._budget)
+            images = tuple(frames[index].color for index in evenly)
+            self._parts[view] = Part(self.snapshot, view, images, self._design.points, self._budget, self._namer)
         return self._parts[view]
 
 

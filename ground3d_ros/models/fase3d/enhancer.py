@@ -31,8 +31,7 @@ class Enhancer(nn.Module):
     def forward(self, features: Tensor, orders: Tensor) -> Tensor:
         """`features` is (M, width) and `orders` (curves, M)."""
         projected, gates = self.before(self.norm(features)), nn.functional.softplus(self.raw_gates)
-        context = torch.zeros_like(projected)
-        for order in orders:
-            filtered = windowed_filter(projected[order].T.unflatten(0, (HEADS, -1)), gates)
-            context += filtered.flatten(0, 1).T.contiguous()[order.argsort()]
+        along_curves = projected.index_select(0, orders.flatten()).unflatten(0, orders.shape)
+        filtered = windowed_filter(along_curves.mT.unflatten(1, (HEADS, -1)), gates).flatten(1, 2).mT.flatten(0, 1)
+        context = torch.zeros_like(projected).index_add(0, orders.flatten(), filtered)
         return features + self.after(context / len(orders))

@@ -51,6 +51,9 @@ class Fase3dTokenizer(Encoder):
         super().__init__()
         self._design, self._modality = design, Modality()
         self.point_in, self.point_out = nn.Linear(6, POINT_WIDTH), nn.Linear(POINT_WIDTH, design.width)
+        # With the default start, colour and normal would drown in the position code that is added to them.
+        nn.init.normal_(self.point_in.weight, std=2.0)
+        nn.init.normal_(self.point_in.bias, std=1.0)
         self.enhancer = Enhancer(design.width) if design.enhancer else None
         self.scene_adapter, self.place_adapter = (
             _adapter(design.width, token_width),

@@ -13,7 +13,6 @@ from ground3d_ros.models.point_language.design import Design
 from ground3d_ros.models.point_language.encoder import Cloud, Encoder, group_means, runs_of
 from ground3d_ros.models.point_language.mask_decoder import projector
 
-VOXEL_SIZE_M = 0.02
 MIN_GRID_SIDE = 128
 LEVELS = 5
 ADAPTED = ["q_proj", "k_proj", "v_proj", "o_proj", "attn.qkv", "attn.proj"]
@@ -22,7 +21,7 @@ ADAPTED = ["q_proj", "k_proj", "v_proj", "o_proj", "attn.qkv", "attn.proj"]
 class Ground3dEncoder(Encoder):
     def __init__(self, design: Design, token_width: int) -> None:
         super().__init__()
-        self._rank = design.lora_rank
+        self._rank, self._voxel_size_m = design.lora_rank, design.voxel_size_m
         self.input_conv = Stages(Convolution(6, design.width, 3))
         self.unet = UNet([design.width * level for level in range(1, LEVELS + 1)])
         self.output_layer = nn.Sequential(*activation(design.width))
@@ -37,7 +36,7 @@ class Ground3dEncoder(Encoder):
     def voxelize(self, cloud: Cloud) -> tuple[Grid, Tensor, Tensor]:
         """The grid, each point's row in it, and each voxel's mean colour and centred position."""
         # In NumPy: CUDA would multiply by the reciprocal, and points on a voxel's face would change sides.
-        voxels = self.tensor(((cloud.points - cloud.bounds[0]) / np.float32(VOXEL_SIZE_M)).astype(np.int64))
+        voxels = self.tensor(((cloud.points - cloud.bounds[0]) / np.float32(self._voxel_size_m)).astype(np.int64))
         grid, rows = Grid.around(voxels, (voxels.amax(dim=0) + 1).clamp(min=MIN_GRID_SIDE))
         centred = self.tensor(cloud.points - cloud.points.mean(axis=0, dtype=np.float64)).float()
         features = torch.cat([self.tensor(cloud.colors) / 127.5 - 1, centred], dim=1)

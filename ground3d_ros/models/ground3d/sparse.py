@@ -50,6 +50,27 @@ class _Batch:
         return nn.functional.embedding_bag(self._products, products, self._starts, mode="sum")
 
 
+class _Trainable(torch.autograd.Function):
+    """3x3x3 in one product. Being a neighbour is mutual, so the gradient is gathered too, and never scattered."""
+
+    @staticmethod
+    def forward(context: Any, features: Tensor, weight: Tensor, rows: Tensor) -> Tensor:
+        context.save_for_backward(features, weight, rows)
+        return _around(features, rows) @ weight.flatten(1).T
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None]:
+        features, weight, rows = context.saved_tensors
+        around, mirrored = _around(gradients[0], rows), weight.flip(1, 2, 3).permute(1, 2, 3, 0, 4)
+        of_mirrored = (around.T @ features).view(mirrored.shape)
+        return around @ mirrored.flatten(0, 3), of_mirrored.permute(3, 0, 1, 2, 4).flip(1, 2, 3), None
+
+
+def _around(features: Tensor, rows: Tensor) -> Tensor:
+    """(voxels, 27 * width). `rows` count from 1, and 0 is an empty cell."""
+    return nn.functional.pad(features, (0, 0, 1, 0)).index_select(0, rows).view(len(features), -1)
+
+
 class Grid:
     """The occupied voxels of one level, in rising order of x, y, z."""
 
@@ -72,6 +93,11 @@ class Grid:
     def _convolve(self) -> Callable[[Tensor, Tensor], Tensor]:
         if spconv_takes_over(self.voxels.device):
             return Spconv(self).convolve
+        if torch.is_grad_enabled():
+            sources = self._neighbours()
+            sources[CENTER] = torch.arange(len(self.voxels), device=sources.device)
+            rows = (sources.T + 1).flatten()
+            return lambda features, weight: _Trainable.apply(features, weight, rows)
         pairs = Pairs(self._neighbours())
         # A voxel's own term needs no gathering.
         return lambda features, weight: pairs.convolve(features, weight).addmm_(features, weight[:, 1, 1, 1].T)

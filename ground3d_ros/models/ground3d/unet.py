@@ -7,6 +7,8 @@ from torch import Tensor, nn
 
 from ground3d_ros.models.ground3d.sparse import Grid, Pairs
 
+FEWEST_VOXELS = 48
+
 
 class Convolution(nn.Module):
     def __init__(self, in_width: int, out_width: int, side: int) -> None:
@@ -24,8 +26,19 @@ class Stages(nn.Sequential):
         return features
 
 
+class Norm(nn.BatchNorm1d):
+    """A batch is one cloud, and its deepest level may have too few voxels for statistics of their own."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        if len(features) >= FEWEST_VOXELS:
+            return super().forward(features)
+        return nn.functional.batch_norm(
+            features, self.running_mean, self.running_var, self.weight, self.bias, eps=self.eps
+        )
+
+
 def activation(width: int) -> tuple[nn.Module, nn.Module]:
-    return nn.BatchNorm1d(width, eps=1e-4), nn.ReLU(inplace=True)
+    return Norm(width, eps=1e-4), nn.ReLU(inplace=True)
 
 
 class Block(nn.Module):

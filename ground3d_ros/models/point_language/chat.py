@@ -70,7 +70,7 @@ class Chat:
                     text += turn.question + after
                     continue
                 ids += self._encode(text)
-                reply = self._encode_reply(turn.reply or "")
+                reply = self.encode_reply(turn.reply or "")
                 replies.append(range(len(ids), len(ids) + len(reply) + 1))
                 ids += reply
                 text = after
@@ -120,8 +120,10 @@ class Chat:
     def _encode(self, text: str) -> list[int]:
         return self._plain.encode(text, add_special_tokens=False).ids if text else []
 
-    def _encode_reply(self, reply: str) -> list[int]:
+    def encode_reply(self, reply: str) -> list[int]:
         """A reply may repeat a user's words, so only its phrase tags count as tokens."""
+        if self._design.language_layers:  # a word can be copied only together with the space before it
+            reply = reply.replace(f" {OPEN}", f"{OPEN} ")
         return [
             token
             for index, piece in enumerate(REPLY_TAGS.split(reply))

@@ -1,13 +1,14 @@
 """What an encoder takes, and what the rest of the network asks of it."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ground3d_ros.models.point_language.hints import Hints
 from ground3d_ros.types import Array
 
 
@@ -17,6 +18,7 @@ class Cloud:
     colors: Array  # (N, 3) uint8 RGB
     normals: Array  # (N, 3) float32
     superpoints: Array  # (N,) ids from 0, without gaps
+    hints: Hints | None = None
 
     @cached_property
     def sizes(self) -> Array:
@@ -36,8 +38,9 @@ class Cloud:
     def take(self, rows: Array) -> "Cloud":
         """These points, their superpoints numbered anew in the same order."""
         kept = self.superpoints[rows]
-        renumbered = np.cumsum(np.bincount(kept) > 0) - 1
-        return Cloud(self.points[rows], self.colors[rows], self.normals[rows], renumbered[kept])
+        stays = np.bincount(kept, minlength=len(self.sizes)) > 0
+        hints = self.hints and replace(self.hints, covers=self.hints.covers[:, stays])
+        return Cloud(self.points[rows], self.colors[rows], self.normals[rows], (np.cumsum(stays) - 1)[kept], hints)
 
 
 class Encoder(nn.Module, ABC):

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 from transformers import DynamicCache, StaticCache
 
-from ground3d_ros.models.point_language.chat import POINT, Prompt, Turn, without_tags
+from ground3d_ros.models.point_language.chat import POINT, Prompt, Turn
+from ground3d_ros.models.point_language.copying import WIDTH, Sources, summed_logits
 from ground3d_ros.models.point_language.network import EncodedScene, PointLanguageModel
 from ground3d_ros.types import Ground3dError
 
@@ -62,6 +63,9 @@ class Stepper:
         self.cache = StaticCache(network.language_model.config, max_cache_len=capacity)
         device, point_id = network.device, network.chat.control_ids[POINT]
         self.token = torch.zeros(1, dtype=torch.long, device=device)
+        ids, ids_before = torch.zeros(2, capacity, dtype=torch.long, device=device)
+        self._sources = Sources(ids, ids_before, torch.zeros(capacity, WIDTH, device=device))
+        self._unused = torch.zeros(1, capacity, dtype=torch.bool, device=device)
         self.position = torch.zeros(1, 1, dtype=torch.long, device=device)
         self.log_probability = torch.zeros(1, device=device)  # of `token`
         self.state = torch.zeros(network.text_config.hidden_size, device=device)  # of the token before it
@@ -71,11 +75,27 @@ class Stepper:
         self.step = record(self._step, device)
 
     def choose(self, normed: Tensor) -> None:
-        logits, penalty = self._network.logits(normed)[0], self._network.design.repetition_penalty
+        logits, penalty = self._logits(normed)[0], self._network.design.repetition_penalty
         scores = torch.where(self.seen, torch.where(logits < 0, logits * penalty, logits / penalty), logits)
         self.token.copy_(scores.masked_fill(self._banned, -torch.inf).argmax(dim=0, keepdim=True))
         self.log_probability.copy_(logits.log_softmax(dim=0).gather(0, self.token))
         self.seen.scatter_(0, self.token, True)
+
+    def offer(self, ids: Tensor, normed: Tensor) -> None:
+        """The prompt after its scene, for a head that copies."""
+        self.token.copy_(ids[-1:])
+        if head := self._network.copy_head:
+            offered = head.sources(ids, self._network.embed(ids), normed)
+            for kept, new in zip(self._sources.tensors(), offered.tensors(), strict=True):
+                kept[: len(ids)] = new
+            self._unused.fill_(True)[:, : len(ids)] = False
+
+    def _logits(self, normed: Tensor) -> Tensor:
+        network = self._network
+        if not network.copy_head:
+            return network.logits(normed)
+        chances, ids = network.copy_head(self.token, network.embed(self.token), normed, self._sources, self._unused)
+        return summed_logits(chances, ids, len(self.seen))
 
     def _step(self) -> None:
         states, normed = self._network.run(self.token, self.position, cache=self.cache)
@@ -129,8 +149,8 @@ class Speaker:
             states.append(stepper.state.clone())
             log_likelihood += stepper.log_probability
             ids.append(int(stepper.token))
-        phrases = chat.phrases(ids)
-        mask_logits = network.mask_logits(scene, [torch.stack(states[phrase]) for phrase in phrases])[-1].cpu()
+        phrases = network.phrases(ids, states)
+        mask_logits = network.mask_logits(scene, [phrases])[-1].cpu()
         if not (log_likelihood.isfinite() and mask_logits.isfinite().all()):
             raise Ground3dError("The model's numbers are not finite. Check its weights, or set precision to float32.")
         return Reply(
@@ -138,7 +158,7 @@ class Speaker:
             chat.text(ids),
             ids[-1] in chat.stop_ids,
             float((log_likelihood / len(ids)).exp()),
-            tuple(without_tags(chat.text(ids[phrase])) for phrase in phrases),
+            tuple(phrase.words for phrase in phrases),
             mask_logits,
         )
 
@@ -163,5 +183,6 @@ class Speaker:
         )
         stepper.position.copy_(positions.max() + 1)
         stepper.seen.zero_().scatter_(0, ids, True)
+        stepper.offer(ids[end:], normed)
         stepper.choose(normed[-1:])
         return stepper

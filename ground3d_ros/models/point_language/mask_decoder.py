@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 HEADS = 8
 MASK_THRESHOLD = 0.4
+MOST_AGAINST_PRIOR = 0.5  # in log-odds
 
 
 def projector(in_width: int, width: int, out_width: int) -> nn.Sequential:
@@ -44,16 +45,24 @@ class MaskDecoder(nn.Module):
         self.ffn_layers = nn.ModuleList(FeedForward(width) for _ in range(layers))
         self.out_norm = nn.LayerNorm(width)
 
-    def forward(self, phrase_states: Tensor, features: Tensor, mask_features: Tensor) -> Tensor:
+    def forward(
+        self, phrase_states: Tensor, features: Tensor, mask_features: Tensor, prior: Tensor | None = None
+    ) -> Tensor:
         """(layers + 1, phrases, superpoints) logits. The last are the answer; training also uses the others."""
         if not len(phrase_states):
             return features.new_zeros(len(self.ffn_layers) + 1, 0, len(features))
         queries, memory = self.query_proj(phrase_states), self.input_proj(features)
         others = ~torch.eye(len(queries), dtype=torch.bool, device=queries.device)
-        logits = [self.out_norm(queries) @ mask_features.T]
+
+        def head(queries: Tensor) -> Tensor:
+            own = self.out_norm(queries) @ mask_features.T
+            # Shapes learnt in generated rooms may tip a hint. Unbounded, they overrule good ones in real rooms.
+            return own if prior is None else prior + MOST_AGAINST_PRIOR * own.tanh()
+
+        logits = [head(queries)]
         for look, keep, feed in zip(self.cross_attn_layers, self.self_attn_layers, self.ffn_layers, strict=True):
             outside = logits[-1] < 0
             queries = look(queries, memory, outside & ~outside.all(dim=1, keepdim=True))
             queries = feed(keep(queries, queries, others))
-            logits.append(self.out_norm(queries) @ mask_features.T)
+            logits.append(head(queries))
         return torch.stack(logits)

@@ -1,0 +1,1 @@
+"""Making data sets, training on them and scoring a backend."""

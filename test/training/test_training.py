@@ -1,0 +1,161 @@
+"""The training loop: it learns, it resumes, and two processes do what one does."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from ground3d_ros.models import checkpoints
+from ground3d_ros.models.point_language.chat import Turn
+from ground3d_ros.models.point_language.generation import Prefixes, Speaker
+from ground3d_ros.settings import Settings
+from ground3d_ros.training.layout import entries
+from ground3d_ros.training.losses import mask_loss
+from ground3d_ros.training.recipe import SHIPPED, read_recipe
+from ground3d_ros.training.samples import Entry
+from ground3d_ros.training.trainer import Job, Trainer
+from ground3d_ros.types import Ground3dError
+
+PATIENCE_S = 600  # only a failing test waits this long
+MAIN = "import sys; from ground3d_ros.cli.main import main; sys.exit(main())"
+
+
+def train(recipe, listed, folder, *changes, **options):
+    Trainer(Job(read_recipe(recipe, changes), listed, folder, Settings(device="cpu"), **options)).train()
+    return folder
+
+
+def curves(folder):
+    return np.loadtxt(folder / "curves.csv", delimiter=",", skiprows=1, usecols=(0, 2, 3, 4))
+
+
+def weights(folder):
+    return load_file(folder / checkpoints.FILE_NAME)
+
+
+@pytest.fixture(scope="module")
+def alone(recipe, rooms, tmp_path_factory):
+    return train(recipe, entries(rooms, "train"), tmp_path_factory.mktemp("alone"))
+
+
+def start(recipe, rooms, folder, **environment):
+    command = [sys.executable, "-c", MAIN, "train", recipe, rooms, "--out", folder, "--device", "cpu"]
+    return subprocess.Popen([*command, "--save-every-s", "0"], env=os.environ | {"OMP_NUM_THREADS": "1"} | environment)
+
+
+def test_a_killed_run_resumes_to_the_very_same_model(recipe, rooms, alone, tmp_path):
+    log = tmp_path / "curves.csv"
+    with start(recipe, rooms, tmp_path) as process:
+        while process.poll() is None and not (log.exists() and log.read_text().count("\n") > 6):
+            time.sleep(0.005)
+        process.kill()
+    assert 5 < len(curves(tmp_path)) < 12
+    train(recipe, entries(rooms, "train"), tmp_path)
+    np.testing.assert_array_equal(curves(tmp_path), curves(alone))
+    torch.testing.assert_close(weights(tmp_path), weights(alone), rtol=0, atol=0)
+
+
+def test_two_processes_train_as_one_does(recipe, rooms, alone, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        shared = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free.getsockname()[1]), "GLOO_SOCKET_IFNAME": "lo"}
+    processes = [start(recipe, rooms, tmp_path, WORLD_SIZE="2", RANK=rank, LOCAL_RANK=rank, **shared) for rank in "01"]
+    try:
+        assert [process.wait(PATIENCE_S) for process in processes] == [0, 0]
+    finally:
+        for process in processes:
+            process.kill()
+    np.testing.assert_allclose(curves(tmp_path), curves(alone), atol=2e-3)
+    torch.testing.assert_close(weights(tmp_path), weights(alone), rtol=0, atol=1e-3)
+
+
+def test_another_run_does_not_overwrite_a_model(recipe, rooms, alone, tmp_path):
+    listed = entries(rooms, "train")
+    with pytest.raises(Ground3dError, match="another recipe"):
+        train(recipe, listed, alone, "joint.steps=10")
+    with pytest.raises(Ground3dError, match="another data"):
+        train(recipe, listed[1:], alone)
+    shutil.copy(alone / checkpoints.FILE_NAME, tmp_path)
+    with pytest.raises(Ground3dError, match="holds a model already"):
+        train(recipe, listed, tmp_path)
+
+
+def test_a_run_starts_from_a_model_of_its_design(recipe, rooms, alone, tmp_path):
+    listed, still = entries(rooms, "train"), ("masks.steps=0", "joint.steps=1", "joint.encoder_rate=0")
+    started = weights(train(recipe, listed, tmp_path / "same", *still, start_from=str(alone)))
+    assert torch.equal(started["encoder.point_in.weight"], weights(alone)["encoder.point_in.weight"])
+    with pytest.raises(Ground3dError, match="does not fit"):
+        train(recipe, listed, tmp_path / "wider", "design.width=48", start_from=str(alone))
+
+
+def test_a_malformed_sample_is_named_and_left_out(recipe, rooms, tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr("ground3d_ros.training.lessons.logger.handlers", [caplog.handler])
+    listed = entries(shutil.copytree(rooms, tmp_path / "rooms"), "train")
+    os.truncate(listed[1].name, 200)
+    train(recipe, listed, tmp_path / "run", "joint.steps=1")
+    assert f"{listed[1].name} is malformed" in caplog.text
+    with pytest.raises(Ground3dError, match="No usable sample"):
+        train(recipe, listed[1:2], tmp_path / "none")
+
+
+@pytest.mark.parametrize("encoder", ["fase3d", "ground3d"])
+def test_both_encoders_learn_a_view_and_say_what_they_were_taught(recipe, samples, tmp_path, encoder):
+    found = [talk for talk in samples[0].dialogues if talk[0].task == "named_grounding" and talk[0].level == "object"]
+    sample = replace(samples[0], dialogues=found[:2])
+    changes = f"design.encoder={encoder} design.width={24 if encoder == 'fase3d' else 4} design.voxel_size_m=0.15"
+    changes += " lessons.yaw_degrees=0 lessons.warp_m=0 lessons.scale=0 masks.steps=0"
+    changes += " joint.steps=35 joint.batch=1 joint.rate=2e-2 joint.encoder_rate=1e-2 joint.language_rate=5e-3"
+    train(recipe, [Entry("one", lambda: sample)], tmp_path, *changes.split())
+    _, text, mask, _ = curves(tmp_path).T
+    assert text[-1] < 0.1 * text[0]
+    assert mask[-1] < 0.7 * mask[0]
+    network = checkpoints.Checkpoint.open(tmp_path / checkpoints.FILE_NAME).load(torch.device("cpu"))
+    for (one,) in sample.dialogues:
+        reply = Speaker(network).reply(network.encode(sample.cloud), [Turn(one.question)], Prefixes(0), 20)
+        assert reply.text == one.answer.replace(" <p>", "<p> ")
+
+
+@pytest.mark.parametrize("layers", [0, 1])
+def test_dialogues_that_share_a_scene_do_not_see_each_other(recipe, samples, layers):
+    network = checkpoints.create(read_recipe(recipe, [f"design.language_layers={layers}"]).design).eval()
+    network.state_gains.data.fill_(1)
+    talks = [[Turn(one.question, one.answer) for one in talk] for talk in samples[0].dialogues[-3:]]
+    if network.copy_head:
+        network.copy_head.learn_words(sorted({token for talk in talks for token in network.chat.prompt(talk, 1).ids}))
+    together, apart = network(samples[0].cloud, *talks), [network(samples[0].cloud, talk) for talk in talks]
+
+    def losses(forced):
+        return torch.nn.functional.cross_entropy(forced.logits, forced.targets, reduction="none")
+
+    torch.testing.assert_close(losses(together), torch.cat([*map(losses, apart)]), atol=1e-4, rtol=0)
+    masks = torch.cat([one.mask_logits for one in apart], dim=1)
+    torch.testing.assert_close(together.mask_logits, masks, atol=1e-4, rtol=0)
+
+
+def test_the_mask_loss_is_the_papers():
+    truths = torch.tensor([[1.0, 1, 0, 0]])
+    logits = (100 * truths - 50).repeat(7, 1, 1)
+    undecided = np.log(2) + 4 * 0.5
+    for layer, weight in enumerate([1, 1 / 2, 1 / 3, 1 / 4, 1 / 5, 0, 1]):
+        loss = mask_loss(logits.index_fill(0, torch.tensor(layer), 0), truths, torch.ones(4), dice_weight=4)
+        assert float(loss) == pytest.approx(weight * undecided, abs=1e-4)
+
+
+def test_the_shipped_recipes_are_valid_and_a_slip_is_named(recipe):
+    assert {read_recipe(path.stem).design.encoder for path in SHIPPED.glob("*.yaml")} == {"fase3d", "ground3d"}
+    for change, message in {
+        "joint.step=3": "Did you mean 'steps'",
+        "joint.steps=many": "takes a int",
+        "join.steps=3": "the sections are",
+        "joint.steps=0": "needs a stage that trains all",
+        "design.query_words=false": "needs design.query_words",
+    }.items():
+        with pytest.raises(Ground3dError, match=message):
+            read_recipe(recipe, [change])
