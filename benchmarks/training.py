@@ -112,12 +112,13 @@ def only(entry, prefix):
 def score(args):
     settings, listed = Settings(backend=args.backend, checkpoint=args.checkpoint), entries(args.data, "val")
     listed = [one for entry in listed for one in only(entry, args.tasks)] if args.tasks else listed
+    others = entries(args.others or args.data, "train")[:20]
     variants = {
         "model": nullcontext,
         "service": lambda: served(settings),
         "cosine": cosine,
-        "other-tokens": lambda: other_room(entries(args.data, "train")[:20], masks_too=False),
-        "other-room": lambda: other_room(entries(args.data, "train")[:20], masks_too=True),
+        "other-tokens": lambda: other_room(others, masks_too=False),
+        "other-room": lambda: other_room(others, masks_too=True),
     }
     for name in args.variant:
         with variants[name]() as entered:
@@ -140,6 +141,7 @@ def main():
     scoring.add_argument("--backend", default="fase3d")
     scoring.add_argument("--checkpoint", default="")
     scoring.add_argument("--variant", nargs="+", default=["model"])
+    scoring.add_argument("--others", type=Path, help="the data set whose training rooms the controls take")
     scoring.add_argument("--tasks", default="")
     scoring.add_argument("--views", type=int, default=0)
     scoring.add_argument("--dialogues", type=int, default=0)

@@ -110,7 +110,7 @@ def _train_extra() -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise Ground3dError(f"This needs {error.name}: pip install 'ground3d_ros[train]'.") from error
+        raise Ground3dError(f"This needs {error.name}: pip install '.[train]' in its clone.") from error
 
 
 def _data(command: argparse.ArgumentParser) -> None:

@@ -49,7 +49,7 @@ class Placement:
         if precision == "float32" or (precision == "auto" and device.type == "cpu" and is_small):
             return cls(device, torch.float32, torch.float32, False)
         if precision == "4bit" and not find_spec("bitsandbytes"):
-            raise Ground3dError("The precision 4bit needs bitsandbytes: pip install 'ground3d_ros[4bit]'.")
+            raise Ground3dError("The precision 4bit needs bitsandbytes: pip install '.[4bit]' in its clone.")
         # The models were trained in bfloat16, and their largest activations can overflow float16.
         has_bfloat16 = device.type == "cuda" and torch.cuda.get_device_capability(device)[0] >= 8
         compute = torch.bfloat16 if has_bfloat16 else fast_dtype(device)

@@ -18,4 +18,4 @@ design:
   plain_chatml: true
 lessons: {parts: false, pick_weight: 5, by_size: true, dice_weight: 1, tint: 0.3, scale: 0.3}
 masks: {trains: masks, steps: 900, dialogues: 32, rate: 1e-2, encoder_rate: 3e-4, warmup_steps: 30}
-joint: {steps: 400, dialogues: 10, rate: 2e-4, encoder_rate: 1e-5, language_rate: 2e-3, warmup_steps: 10}
+joint: {steps: 1140, dialogues: 10, rate: 2e-4, encoder_rate: 1e-5, language_rate: 2e-3, warmup_steps: 10}
