@@ -45,8 +45,8 @@ def plan_goals(
     rows, columns, distance_m = (each[is_beside] for each in (rows, columns, distance_m))
     if not len(rows):
         raise NoTargetError(
-            f"I know of no free floor for a robot of radius {robot.robot_radius_m:.2f} m within {robot.arm_reach_m:.2f} m "
-            "of it. Show the camera the floor round it."
+            f"I know of no free floor for a robot of radius {robot.robot_radius_m:.2f} m "
+            f"within {robot.arm_reach_m:.2f} m of it. Show the camera the floor round it."
         )
     path_m = _drives_m(grid, snapshot, floor_m, robot.robot_radius_m)[rows, columns]
     if not np.isfinite(path_m).any():
