@@ -29,7 +29,6 @@ def to_choose(plan: Plan, selector: Selector) -> Reply:
     measured = [(entry.thing, entry.measurement) for entry in order if entry.measurement]
     facts = wording.joined(
         f"the {wording.is_(wording.name(thing, things))} {wording.amount(entry, plan.unit)}"
-
         for thing, entry in measured
     )
     by_id = {thing.id: entry for thing, entry in measured}
