@@ -11,7 +11,7 @@ from sensor_msgs.msg import CameraInfo, Image
 
 from ground3d_ros.nodes import names
 from ground3d_ros.nodes.messages import header_message, image_message, tf_message
-from ground3d_ros.nodes.transport import use_dds_profile
+from ground3d_ros.nodes.transport import using_dds_profile
 from ground3d_ros.sensors.cameras import camera_info_fields
 from ground3d_ros.sensors.frame import Pinhole
 
@@ -20,9 +20,9 @@ MOST_LATE = 4  # frames that a driver buffers
 
 
 def main(role, folder, rate_hz):
-    use_dds_profile()
-    rclpy.init(args=[])
-    node = rclpy.create_node(role)
+    with using_dds_profile():
+        rclpy.init(args=[])
+        node = rclpy.create_node(role)
     colors, depths, poses, lens = (
         np.load(folder / f"{name}.npy", mmap_mode="r") for name in ("color", "depth", "poses", "lens")
     )

@@ -22,7 +22,7 @@ from rclpy.task import Future
 
 from ground3d_ros.nodes import names
 from ground3d_ros.nodes.messages import header_message
-from ground3d_ros.nodes.transport import use_dds_profile
+from ground3d_ros.nodes.transport import using_dds_profile
 from ground3d_ros.settings import Settings
 from ground3d_ros.types import Ground3dError
 
@@ -165,10 +165,10 @@ def run(make_node: Callable[[], Ground3dNode]) -> NoReturn:
     package_log = logging.getLogger("ground3d_ros")
     package_log.setLevel(logging.INFO)
     package_log.propagate = False
-    use_dds_profile()
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
-        node = make_node()
+        with using_dds_profile():
+            rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+            node = make_node()
     except Ground3dError as error:
         get_logger("ground3d_ros").fatal(str(error))
         rclpy.shutdown()

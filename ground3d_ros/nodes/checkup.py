@@ -18,7 +18,7 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 
 from ground3d_ros.nodes import names
 from ground3d_ros.nodes.base import PATIENCE_S
-from ground3d_ros.nodes.transport import use_dds_profile
+from ground3d_ros.nodes.transport import using_dds_profile
 from ground3d_ros.sensors.transforms import TransformBuffer, TransformError, stamp_seconds
 from ground3d_ros.settings import Settings
 from ground3d_ros.viewing.findings import Finding, Level
@@ -142,10 +142,10 @@ class Checkup:
 
 def check_graph(settings: Settings, namespace: str) -> tuple[list[Finding], bool]:
     """The findings, and whether a query node runs."""
-    use_dds_profile()
     context = Context()
-    rclpy.init(args=[], context=context)
-    node = Node(f"doctor_{uuid.uuid4().hex[:8]}", namespace=namespace, context=context)
+    with using_dds_profile():
+        rclpy.init(args=[], context=context)
+        node = Node(f"doctor_{uuid.uuid4().hex[:8]}", namespace=namespace, context=context)
     executor = SingleThreadedExecutor(context=context)
     executor.add_node(node)
     try:
