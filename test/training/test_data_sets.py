@@ -6,13 +6,14 @@ import shutil
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from ground3d_ros.backends.open_vocab.images import look
 from ground3d_ros.sensors.recordings import read_frames
 from ground3d_ros.settings import Settings
 from ground3d_ros.training import evaluation
 from ground3d_ros.training.layout import TASKS, Files, entries
-from ground3d_ros.training.making import Order, from_rooms
+from ground3d_ros.training.making import Order, from_recordings, from_rooms
 from ground3d_ros.training.metrics import lengths_m
 from ground3d_ros.training.questions import Asker, Item
 from ground3d_ros.training.rooms.arranging import Placed, Room
@@ -86,6 +87,22 @@ def test_hints_are_stored_and_no_superpoint_crosses_one(tmp_path):
         assert set(np.bincount(sample.cloud.superpoints, outline.covers) / sample.cloud.sizes) <= {0, 1}
     with pytest.raises(Ground3dError, match="is not empty"):
         from_rooms(order, 1)
+
+
+def test_a_recording_is_labelled_and_marked_as_model_labelled(data, tmp_path):
+    order = Order(tmp_path, Settings(), points=8000, val_share=1, hints=False, seed=0)
+    from_recordings(order, [data / "frames/nocs_real_test_1"], most_views=1, wholes=0)
+    (sample,) = (entry.load() for entry in entries(tmp_path, "val"))
+    (found,) = (
+        one
+        for one, *more in sample.dialogues
+        if one.answer == "The <p>laptop</p><SEG>." and not more and one.task == "named_grounding"
+    )
+    (frame,), source = read_frames(sample.recording, Settings()), data / "frames/nocs_real_test_1"
+    rows, columns, *_ = frame.pixels_of(sample.cloud.points[sample.points_of(found.targets[0])])
+    label = np.median(np.asarray(Image.open(source / "instance/000000.png"))[rows, columns])
+    assert json.loads((source / "labels.json").read_text())[str(int(label))]["name"] == "laptop"
+    assert all(json.loads(path.read_text())["labels"] == "model-labelled" for path in tmp_path.rglob("*.json"))
 
 
 @pytest.fixture

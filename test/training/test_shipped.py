@@ -58,8 +58,11 @@ def test_it_picks_among_things_of_one_name(network, room):
 def test_it_measures_a_real_thing_and_is_unsure_of_what_it_cannot_know(data):
     scene = Scene.open(data / "frames/nocs_real_test_1", backend="fase3d")
     assert scene.ask("Find the laptop.").status is Status.OK
-    assert scene.ask("How tall is it?").objects[0].label == "laptop"
+    followed = scene.ask("How tall is it?")
+    assert (followed.status, followed.objects[0].label) == (Status.OK, "laptop")
+    assert scene.ask("How wide is it?", conversation_id="new").status is Status.UNSURE
     for question in (
+        "the other one",
         "How tall is the bathtub?",
         "Is there a giraffe?",
         "Find the purple laptop.",

@@ -1,9 +1,11 @@
 """Reasons not to trust a small model that reads hints. It answers every question, also those it was never taught."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ground3d_ros.backends.protocol import Query
 from ground3d_ros.language.plan import Axis, Intent, Reference, Relation, Target
+from ground3d_ros.models.point_language.chat import CLOSE, OPEN
 from ground3d_ros.models.point_language.hints import RANKING_WORDS, Hints
 from ground3d_ros.types import Quantity
 
@@ -29,7 +31,11 @@ def doubt_about(query: Query, phrases: Sequence[str], hints: Hints) -> str:
     if not (query.plan and phrases):
         return ""
     for target in query.plan.walk():
-        if target.reference is Reference.VIEWER or not (target.noun or target.kinds):
+        if target.reference is Reference.VIEWER:
+            continue
+        if target.reference or not (target.noun or target.kinds):
+            if not _repeats_last(query, phrases, target):
+                return "The model may not have followed what was meant."
             continue
         phrase = next((one for one in phrases if _names(one, target)), None)
         if phrase is None:
@@ -42,10 +48,17 @@ def doubt_about(query: Query, phrases: Sequence[str], hints: Hints) -> str:
         word = phrase.lower().partition(" ")[0]
         if word != _pick_word(target) and (is_singled_out or word in RANKING_WORDS):
             return f"The model may not have picked the {target.noun} that was described."
-        needs_one = not (is_singled_out or target.any_one or target.reference or query.plan.intent is Intent.EXISTS)
+        needs_one = not (is_singled_out or target.any_one or query.plan.intent is Intent.EXISTS)
         if needs_one and _has_several(hints, phrase):
             return f"There may be more than one {target.noun}."
     return ""
+
+
+def _repeats_last(query: Query, phrases: Sequence[str], target: Target) -> bool:
+    """It knows a bare "it" only by saying its last phrase again."""
+    last = query.history[-1][1] if query.history else ""
+    is_bare = replace(target, noun="") == Target(reference=Reference.IT)
+    return is_bare and any(f"{OPEN} {phrase}{CLOSE}" in last.replace(f" {OPEN}", f"{OPEN} ") for phrase in phrases)
 
 
 def _pick_word(target: Target) -> str | None:

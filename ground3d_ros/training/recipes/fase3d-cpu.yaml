@@ -17,4 +17,4 @@ design:
   plain_chatml: true
 lessons: {by_size: true, tint: 0.04, scale: 0.08}
 masks: {trains: masks, steps: 5000, dialogues: 32, rate: 2e-3, encoder_rate: 3e-3, warmup_steps: 100}
-joint: {steps: 200, dialogues: 10, rate: 2e-5, encoder_rate: 1e-5, language_rate: 2e-3, warmup_steps: 10}
+joint: {steps: 700, dialogues: 10, rate: 2e-5, encoder_rate: 1e-5, language_rate: 2e-3, warmup_steps: 10}
