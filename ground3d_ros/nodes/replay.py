@@ -18,12 +18,14 @@ from ground3d_ros.sensors.cameras import camera_info_fields
 from ground3d_ros.sensors.frame import Frame
 from ground3d_ros.sensors.recordings import read_frames
 from ground3d_ros.sensors.transforms import stamp_seconds
+from ground3d_ros.sensors.turning import CUT_DEG, turn_deg
 from ground3d_ros.types import Ground3dError
 
 logger = logging.getLogger(__name__)
 
 CAMERA_FRAME = "replay_optical_frame"
 ODOMETRY_FRAME = "odom"
+TURN_MARGIN = 1.2
 STAMP_TOLERANCE_S = 1e-5  # a float holds today's time to a quarter of a microsecond
 
 
@@ -60,16 +62,21 @@ class ReplayNode(Ground3dNode):
         self.stopping.set()
 
     def _replay(self) -> int:
-        sent, due_s, told_s = 0, 0.0, time.monotonic()
+        sent, sent_s, told_s = 0, 0.0, time.monotonic()
+        last: Frame | None = None
         for frame in read_frames(Path(self.settings.source).expanduser(), self.settings):
+            if frame.turns_fast:  # by the recording's own stamps, which perception does not get
+                continue
             if not sent:
                 self._wait_for_listeners()
                 told_s = time.monotonic()
-            time.sleep(max(due_s - time.monotonic(), 0))
-            due_s = time.monotonic() + 1 / self.settings.replay_rate_hz
+            if last:
+                time.sleep(max(sent_s + self._pause_s(last, frame) - time.monotonic(), 0))
+            last, sent_s = frame, time.monotonic()
             stamp_s = self._send(frame)
             while self.settings.replay_every_frame and not self._wait_until_taken(stamp_s):
                 logger.warning("Perception has not taken frame %d; its log says why. Sending it again.", sent + 1)
+                sent_s = time.monotonic()
                 self._send(frame)
             sent += 1
             if time.monotonic() - told_s > PATIENCE_S:
@@ -78,6 +85,11 @@ class ReplayNode(Ground3dNode):
         if not self.settings.replay_every_frame:
             time.sleep(1.0)  # what is still on its way would end with this process
         return sent
+
+    def _pause_s(self, last: Frame, frame: Frame) -> float:
+        """When every frame counts, long enough that perception takes none for a fast turn."""
+        turn_s = TURN_MARGIN * min(turn_deg(last, frame), CUT_DEG) / self.settings.max_turn_rate_deg_s
+        return max(1 / self.settings.replay_rate_hz, turn_s * self.settings.replay_every_frame)
 
     def _wait_for_listeners(self) -> None:
         while self.settings.replay_every_frame and not self._wait_until_taken(0.0):

@@ -8,7 +8,6 @@ from statistics import median
 import numpy as np
 
 from ground3d_ros.sensors.frame import Frame
-from ground3d_ros.types import Array
 
 USUAL_FRAMES = range(5, 300)
 UNUSUAL = 3.0  # times the usual rate. In a recording that was thinned or is sped up, every frame seems fast
@@ -19,18 +18,23 @@ class Turning:
     def __init__(self, max_rate_deg_s: float) -> None:
         self._max_rate_deg_s = max_rate_deg_s
         self._rates_deg_s: deque[float] = deque(maxlen=USUAL_FRAMES.stop)
-        self._last: tuple[float, Array, Array | None] | None = None
+        self._last: Frame | None = None
 
     def judged(self, frame: Frame) -> Frame:
-        turn = frame.map_from_camera[:3, :3]
-        in_odom = None if frame.map_from_odom is None else frame.map_from_odom[:3, :3].T @ turn
-        last, self._last = self._last, (frame.stamp_s, turn, in_odom)
-        if not last or frame.stamp_s <= last[0]:
+        last, self._last = self._last, frame
+        if not last or frame.stamp_s <= last.stamp_s:
             return frame
-        pair = (last[1], turn) if in_odom is None or last[2] is None else (last[2], in_odom)
-        angle_deg = math.degrees(math.acos(np.clip((np.vdot(*pair) - 1) / 2, -1, 1)))
-        rate_deg_s, rates = angle_deg / (frame.stamp_s - last[0]), self._rates_deg_s
+        angle_deg = turn_deg(last, frame)
+        rate_deg_s, rates = angle_deg / (frame.stamp_s - last.stamp_s), self._rates_deg_s
         is_fast = rate_deg_s > self._max_rate_deg_s and angle_deg < CUT_DEG
         is_fast = is_fast and len(rates) >= USUAL_FRAMES.start and rate_deg_s > UNUSUAL * median(rates)
         rates.append(rate_deg_s)
         return replace(frame, turns_fast=True) if is_fast else frame
+
+
+def turn_deg(first: Frame, second: Frame) -> float:
+    """By odometry where there is any, since a jump in localisation is no turn."""
+    turns = [frame.map_from_camera[:3, :3] for frame in (first, second)]
+    if first.map_from_odom is not None and second.map_from_odom is not None:
+        turns = [first.map_from_odom[:3, :3].T @ turns[0], second.map_from_odom[:3, :3].T @ turns[1]]
+    return math.degrees(math.acos(np.clip((np.vdot(*turns) - 1) / 2, -1, 1)))
