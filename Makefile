@@ -10,7 +10,8 @@ demo: setup
 	@$(RUN) python examples/demo.py
 
 test: setup
-	@$(RUN) python -c "import ground3d_ros.srv" && python -m pytest $(ARGS)
+	@$(RUN) python -c "import ground3d_ros.srv" && \
+		OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 python -m pytest -n 2 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: setup
 	@$(RUN) ruff check . && ruff format --check . && mypy && lint-imports

@@ -69,3 +69,11 @@ class Room:
 @pytest.fixture(scope="session")
 def room():
     return Room()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A folder's tests share costly fixtures, so one worker runs them all. The longest folders start first."""
+    items.sort(key=lambda item: item.path.parent.name not in ("nodes", "open_vocab", "papers"))
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
