@@ -84,18 +84,18 @@ def other_room(listed, masks_too):
 
 @contextmanager
 def served(settings):
-    """The map is reset for each view, and its frame is replayed."""
+    """Each view's frame is replayed into an empty map."""
     from ground3d_ros.nodes.answer_messages import read_answer
     from ground3d_ros.nodes.client import SceneClient
     from ground3d_ros.nodes.local import isolate, running
 
     @contextmanager
     def opener(sample, _):
-        client.reset_map()
         with running("replay", source=sample.recording) as replay:
             replay.wait()
         client.wait_until_ready(300, all_keyframes=True)
         yield SimpleNamespace(ask=lambda question, point, **_: read_answer(client.ask(question, point=point)))
+        client.reset_map()  # afterwards, when perception is known to be up
 
     isolate()
     chosen = {name: value for name in ("backend", "checkpoint") if (value := getattr(settings, name))}
