@@ -1,4 +1,5 @@
 import os
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,16 @@ from ground3d_ros.sensors.frame import Frame, Pinhole
 def own_data_home(tmp_path_factory):
     """No test restores the user's autosave, or replaces it."""
     os.environ["XDG_DATA_HOME"] = str(tmp_path_factory.mktemp("data_home"))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_thread(request):
+    """spconv is wrong with more, training repeats exactly only on as many, and tiny models gain nothing from them."""
+    if request.path.parent.name in ("papers", "training"):
+        import torch
+
+        request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+        torch.set_num_threads(1)
 
 
 @pytest.fixture(scope="session")

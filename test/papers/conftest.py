@@ -41,15 +41,6 @@ PLACE_LESSONS = [
 WORDS = " ".join(f"{turn.question} {turn.reply}" for turns in LESSONS + PLACE_LESSONS for turn in turns)
 
 
-@pytest.fixture(autouse=True, scope="package")
-def one_thread():
-    """spconv is wrong with more, and models this small gain nothing from them."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(threads)
-
-
 def write_views(folder, camera_ys):
     for name in ("color", "depth", "pose"):
         (folder / name).mkdir()
@@ -134,6 +125,7 @@ def small_design(llama):
     return Design(language_model=str(llama), width=48, mask_width=32, mask_layers=2, lora_rank=16, scene_tokens=4)
 
 
+@torch.enable_grad()  # `taught` calls for its models late, when a test's own fixtures may have turned gradients off
 def teach(network, region, encode, lessons, parameters, steps):
     cloud = region.cloud
     paints = {name: np.abs(cloud.colors - np.array(BOXES[name][2])).sum(axis=1) < 90 for name in ("crate", "tin")}

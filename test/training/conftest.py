@@ -28,14 +28,6 @@ joint: {{steps: 9, batch: 3, dialogues: 2, rate: 1e-3, encoder_rate: 1e-3, langu
 """
 
 
-@pytest.fixture(autouse=True, scope="package")
-def one_thread():
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(threads)
-
-
 @pytest.fixture(scope="session")
 def rooms(tmp_path_factory):
     folder = tmp_path_factory.mktemp("rooms")
