@@ -21,7 +21,7 @@ reference: setup
 
 bench: setup
 	@test -n "$(RECORDING)" || { echo "Name a recording of a room: make bench RECORDING=PATH"; exit 1; }
-	@$(RUN) pip install --quiet open3d && python -m benchmarks "$$RECORDING"
+	@$(RUN) pip install --quiet --editable ".[bench]" && python -m benchmarks "$$RECORDING"
 
 clean:
 	rm -rf .venv build install log out
