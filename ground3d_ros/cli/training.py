@@ -5,10 +5,9 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
-from pathlib import Path
 from typing import Any
 
-from ground3d_ros.cli.options import add_command, chosen_settings
+from ground3d_ros.cli.options import add_command, chosen_settings, user_path
 from ground3d_ros.settings import Settings
 from ground3d_ros.settings.language_models import LanguageModelSettings
 from ground3d_ros.settings.mapping import MappingSettings
@@ -24,8 +23,10 @@ def add_commands(commands: Any) -> None:
     summary = "Write a data set, from recordings that open_vocab labels or from generated rooms."
     settings = [*fields(MappingSettings), *VISION, *BUDGET]
     command = add_command(commands, "dataset", "FOLDER (RECORDING ... | --rooms N)", summary, settings)
-    command.add_argument("folder", metavar="FOLDER", type=_path, help="a new one")
-    command.add_argument("recordings", metavar="RECORDING", type=_path, nargs="*", help="frame folder, bag or cloud")
+    command.add_argument("folder", metavar="FOLDER", type=user_path, help="a new one")
+    command.add_argument(
+        "recordings", metavar="RECORDING", type=user_path, nargs="*", help="frame folder, bag or cloud"
+    )
     _number(command, "--rooms", 0, (1, 10**6), "generate this many, each with two views")
     _number(command, "--views", 40, (1, 4096), "the most keyframes to label in each recording")
     _number(command, "--wholes", 1, (0, 64), "objects in each such view whose parts are looked for")
@@ -39,7 +40,7 @@ def add_commands(commands: Any) -> None:
     command = add_command(commands, "train", "RECIPE DATA [DATA ...] --out FOLDER", summary, [*VISION, *BUDGET])
     command.add_argument("recipe", metavar="RECIPE", help="a YAML file, or a name such as fase3d-cpu")
     _data(command)
-    command.add_argument("--out", metavar="FOLDER", type=_path, required=True, help="for the model and its curves")
+    command.add_argument("--out", metavar="FOLDER", type=user_path, required=True, help="for the model and its curves")
     command.add_argument("--set", metavar="CHANGE", action="append", default=[], help="such as joint.steps=500")
     start = command.add_mutually_exclusive_group()
     start.add_argument(
@@ -55,7 +56,7 @@ def add_commands(commands: Any) -> None:
     command.add_argument("--split", choices=("val", "train"), default="val", help="Default: val")
     _number(command, "--views", 0, (1, 10**9), "score only this many, evenly spread")
     _number(command, "--dialogues", 0, (1, 10**9), "and only this many questions or dialogues of each")
-    command.add_argument("--out", metavar="FOLDER", type=_path, help="for every answer, and a page of the worst")
+    command.add_argument("--out", metavar="FOLDER", type=user_path, help="for every answer, and a page of the worst")
     command.add_argument("--json", action="store_true", help="print the figures as JSON")
     command.set_defaults(run=_eval)
 
@@ -81,13 +82,20 @@ def _train(args: argparse.Namespace) -> None:
     from ground3d_ros.training.sources import entries_of
 
     recipe, entries = read_recipe(args.recipe, args.set), entries_of(args.data, "train", args.scans)
+    from ground3d_ros.training.progress import steps_saved
     from ground3d_ros.training.trainer import Job, Trainer
 
     starts = args.start_from, args.words_from
     trainer = Trainer(Job(recipe, entries, args.out, _settings(args), *starts, args.save_every_s, not args.quiet))
-    is_main, steps = trainer.is_main, trainer.train()
+    is_main, earlier, steps = trainer.is_main, steps_saved(args.out), trainer.train()
+    done = f"Trained for {steps} steps."
+    if earlier == steps:
+        done = (
+            f"Nothing was trained: {args.out} holds this run, finished after {steps} steps. "
+            "To train on changed labels or from another model, name a new folder."
+        )
     if is_main:
-        print(f"Trained for {steps} steps. Use it with: --backend {recipe.design.encoder} --checkpoint {args.out}")
+        print(f"{done} Use it with: --backend {recipe.design.encoder} --checkpoint {args.out}")
 
 
 def _eval(args: argparse.Namespace) -> None:
@@ -114,8 +122,10 @@ def _train_extra() -> Iterator[None]:
 
 
 def _data(command: argparse.ArgumentParser) -> None:
-    command.add_argument("data", metavar="DATA", type=_path, nargs="+", help=DATA)
-    command.add_argument("--scans", metavar="FOLDER", type=_path, help="ScanNet's scans, which those four files need")
+    command.add_argument("data", metavar="DATA", type=user_path, nargs="+", help=DATA)
+    command.add_argument(
+        "--scans", metavar="FOLDER", type=user_path, help="ScanNet's scans, which those four files need"
+    )
 
 
 def _number(command: argparse.ArgumentParser, name: str, default: float, between: tuple[int, int], about: str) -> None:
@@ -128,7 +138,3 @@ def _number(command: argparse.ArgumentParser, name: str, default: float, between
 
     about += f". Default: {default}" * (default >= between[0])
     command.add_argument(name, type=number, default=default, metavar="N" if kind is int else "X", help=about)
-
-
-def _path(text: str) -> Path:
-    return Path(text).expanduser()

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 
 import torch
 from accelerate import init_empty_weights
+from safetensors import SafetensorError
 from safetensors.torch import save_file
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForImageTextToText, AutoTokenizer
 
@@ -28,6 +30,7 @@ logger = logging.getLogger(__name__)
 FORMAT_VERSION = 1
 FILE_NAME = "model.safetensors"
 SHIPPED = "shipped"  # names the Fase3D checkpoint in this package
+WEIGHT_FILES = (released.FILE_NAME, FILE_NAME)  # in a folder with both, the first counts
 METADATA_KEY = "ground3d_ros"
 ENCODERS = {"ground3d": Ground3dEncoder, "fase3d": Fase3dTokenizer}
 # Their layers have the names that the adapters look for.
@@ -51,12 +54,22 @@ def own_tensors(network: PointLanguageModel) -> dict[str, torch.Tensor]:
 
 
 def save(network: PointLanguageModel, folder: Path, trained_steps: int) -> None:
-    """A crash leaves the earlier file whole."""
     header = {"version": FORMAT_VERSION, "trained_steps": trained_steps, "design": asdict(network.design)}
     folder.mkdir(parents=True, exist_ok=True)
-    partial = folder / f"{FILE_NAME}.partial"
-    save_file(own_tensors(network), partial, {METADATA_KEY: json.dumps(header)})
-    partial.replace(folder / FILE_NAME)
+    write_tensors(folder / FILE_NAME, own_tensors(network), header)
+
+
+def write_tensors(path: Path, tensors: dict[str, torch.Tensor], header: dict[str, Any]) -> None:
+    """A kill, a power cut or a full disk leaves the earlier file whole."""
+    partial = path.with_name(f"{path.name}.partial")
+    try:
+        save_file(tensors, partial, {METADATA_KEY: json.dumps(header)})
+        with partial.open("rb") as file:
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except (OSError, SafetensorError) as error:
+        partial.unlink(missing_ok=True)
+        raise Ground3dError(f"Cannot write {path}: {error}. No earlier save was lost.") from error
 
 
 def find(name: str) -> Path:
@@ -67,8 +80,8 @@ def find(name: str) -> Path:
         return path
     if name.startswith(("/", "~", ".")) and not path.exists():
         raise Ground3dError(f"The checkpoint {name} does not exist.")
-    folder = model_folder(name, (FILE_NAME, released.FILE_NAME))
-    for file in (folder / released.FILE_NAME, folder / FILE_NAME):
+    folder = model_folder(name, WEIGHT_FILES)
+    for file in map(folder.joinpath, WEIGHT_FILES):
         if file.is_file():
             return file
     raise Ground3dError(f"The checkpoint {name} holds neither {FILE_NAME} nor {released.FILE_NAME}.")

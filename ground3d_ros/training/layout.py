@@ -73,6 +73,8 @@ class Files:
         cloud = self._cloud()
         paths = {level: self.array(f"{level}_label.npy") for level in LEVELS}
         labels = {level: _ids(path, len(cloud.points)) for level, path in paths.items() if path.exists()}
+        if not labels:
+            raise Ground3dError(f"Neither {paths['object']} nor {paths['part'].name} exists, so no mask is known.")
         dialogues = [one for level in LEVELS for one in _read_questions(self.questions(level), level)]
         outlines, viewer = self._hints(len(cloud.points))
         images, recording = [self.image] * self.image.exists(), self.recording if self.recording.exists() else None
@@ -151,7 +153,12 @@ def _views(root: Path, split: str) -> Iterator[Files]:
         with blaming(manifest):
             if (version := read_json(manifest)["version"]) != FORMAT_VERSION:
                 raise Ground3dError(f"{manifest} has format version {version}; this release reads {FORMAT_VERSION}.")
-    with blaming(listed := _list(root, split)):
+    if not (listed := _list(root, split)).exists():
+        raise Ground3dError(
+            f"{root} lacks {listed.name}, the list of its scenes. If `ground3d dataset` was cut short, delete the "
+            "folder and make it again."
+        )
+    with blaming(listed):
         scenes = [line.strip() for line in listed.read_text(encoding="utf-8-sig").splitlines() if line.strip()]
     for scene in scenes:
         if not (paths := sorted((root / "processed_data" / scene).glob("frame_*_vert.npy"))):

@@ -48,7 +48,7 @@ class Curriculum:
             self._embed = embedding_for(recipe.design, settings)
 
     def lesson(self, number: int, stage: Stage) -> Lesson:
-        rng, sample = self._rng(1, number), self._next_usable(number)
+        rng, (sample, images) = self._rng(1, number), self._next_usable(number)
         dialogues = list(sample.dialogues)
         if stage.trains == "masks":  # the words around the phrases play no part
             distinct = {tuple(PHRASE.findall(one.answer)): (one,) for talk in dialogues for one in talk}
@@ -62,19 +62,20 @@ class Curriculum:
         move = _Motion(self._recipe.lessons, rng)
         turns = [[Turn(one.question, one.answer, move.place(sample.place_of(one))) for one in talk] for talk in drawn]
         truths = [truth for talk in drawn for one in talk for truth in _truths(sample, one)]
-        return Lesson(move.cloud(sample.cloud), self._images(sample), turns, truths)
+        return Lesson(move.cloud(sample.cloud), images, turns, truths)
 
     def _rng(self, *keys: int) -> Generator:
         return np.random.default_rng([self._recipe.lessons.seed, *keys])
 
-    def _next_usable(self, number: int) -> Sample:
-        """One bad file among thousands should not end a run of days."""
+    def _next_usable(self, number: int) -> tuple[Sample, list[Array]]:
+        """With its images. One bad file among thousands should not end a run of days."""
         for later in range(number, number + MOST_FAULTS_IN_A_ROW):
             epoch, place = divmod(later, len(self._entries))
             entry = self._entries[self._order(epoch)[place]]
             if entry.name not in self.faults:
                 try:
-                    return self._sample(entry)
+                    sample = self._sample(entry)
+                    return sample, self._images(sample)
                 except Ground3dError as error:
                     self.faults[entry.name] = str(error)
                     logger.warning("Leaving a sample out. %s", error)

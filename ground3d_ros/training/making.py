@@ -12,6 +12,7 @@ from tqdm import tqdm
 from ground3d_ros.mapping.build import build_map
 from ground3d_ros.settings import Settings
 from ground3d_ros.training.layout import Files, write_lists
+from ground3d_ros.training.samples import require_existing
 from ground3d_ros.training.views import Labelled, sample_of
 from ground3d_ros.types import Ground3dError
 
@@ -26,9 +27,13 @@ class Order:
     seed: int
     progress: bool = False
 
-    def split(self, index: int, count: int) -> str:
-        """The last ones are kept aside: neighbouring views of a recording show much the same."""
-        return "val" if index >= count - np.ceil(self.val_share * count) else "train"
+    def split(self, index: int, count: int, earlier: int = 0) -> str:
+        """The last ones are kept aside: neighbouring views of a recording show much the same.
+
+        The share is rounded over the `earlier` recordings' views too, or single frames would all be kept aside.
+        """
+        before, after = np.ceil(np.round(self.val_share * np.array([earlier, earlier + count]), 6))
+        return "val" if index >= count - (after - before) else "train"
 
 
 def from_rooms(order: Order, count: int) -> Counter[str]:
@@ -48,22 +53,25 @@ def from_recordings(order: Order, sources: Sequence[Path], most_views: int, whol
 
     def views() -> Iterator[tuple[str, str, Labelled]]:
         labeller = Labeller(order.settings, order.hints, wholes, np.random.default_rng(order.seed))
+        earlier = 0
         for number, source in enumerate(sources):
             frames = list(build_map(source, order.settings, order.progress).keyframes.values())
             chosen = np.linspace(0, len(frames) - 1, min(most_views, len(frames))).round().astype(int)
             name = re.sub(r"[^\w-]", "_", source.resolve().stem)
             for index, row in enumerate(tqdm(chosen, "Labelling", disable=not order.progress, leave=False)):
                 if view := labeller.label(frames[row]):
-                    split = order.split(index, len(chosen))
+                    split = order.split(index, len(chosen), earlier)
                     yield f"{number}_{name}_{split}", split, view
+            earlier += len(chosen)
 
-    for source in sources:
-        source.stat()  # a mistyped last one should not wait for the others
+    require_existing(sources)  # a mistyped last one should not wait for the others
     return _write(order, views(), "model-labelled")
 
 
 def _write(order: Order, views: Iterable[tuple[str, str, Labelled]], labelled: str) -> Counter[str]:
     """The number of views in each split, and of questions."""
+    if order.folder.is_file():
+        raise Ground3dError(f"{order.folder} is a file. Name a new folder first, and then the recordings.")
     if order.folder.exists() and any(order.folder.iterdir()):
         raise Ground3dError(f"{order.folder} is not empty. Name a new folder; `ground3d train` takes several.")
     scenes: dict[str, Counter[str]] = {"train": Counter(), "val": Counter()}

@@ -67,7 +67,9 @@ def read_recipe(name: str, changes: Sequence[str] = ()) -> Recipe:
         raise Ground3dError(f"The recipe {name} is no file, and none of {', '.join(shipped)}.")
     with blaming(path):
         content = yaml.load(path.read_bytes())
-        sections = {key: dict(values or {}) for key, values in {"design": {}, "lessons": {}, **content}.items()}
+        if not isinstance(content, dict) or not all(isinstance(values, dict | None) for values in content.values()):
+            raise ValueError("it must hold sections of settings, such as `joint: {steps: 500}`")
+    sections = {str(key): dict(values or {}) for key, values in {"design": {}, "lessons": {}, **content}.items()}
     for change in changes:
         key, equals, value = change.partition("=")
         section, _, entry = key.partition(".")
@@ -75,6 +77,8 @@ def read_recipe(name: str, changes: Sequence[str] = ()) -> Recipe:
             raise Ground3dError(f"{change!r} is no SECTION.NAME=VALUE; the sections are {', '.join(sections)}.")
         with blaming(Path(change)):
             sections[section][entry] = yaml.load(value)
+        if entry == "steps":
+            sections[section].pop("epochs", None)  # which would overrule it
     kinds = {"design": Design, "lessons": Lessons}
     built = {key: _build(kinds.get(key, Stage), values, f"{path}, {key}") for key, values in sections.items()}
     recipe = Recipe(built.pop("design"), built.pop("lessons"), built)

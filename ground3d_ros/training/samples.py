@@ -93,6 +93,12 @@ def blaming(path: Path) -> Iterator[None]:
         raise Ground3dError(f"{path} is malformed: {error}.") from error
 
 
+def require_existing(paths: Sequence[Path]) -> None:
+    for path in paths:
+        if not path.exists():
+            raise Ground3dError(f"{path} does not exist.")
+
+
 def read_json(path: Path) -> Any:
     with blaming(path):
         if path.stat().st_size > MAX_JSON_BYTES:

@@ -43,6 +43,8 @@ def read_exchanges(path: Path) -> list[tuple[str, Exchange]]:
 
 
 def _exchanges(path: Path) -> Iterator[tuple[str, Exchange]]:
+    if path.suffix.lower() in (".mcap", ".bag", ".db3", ".ply", ".pcd", ".npz"):
+        raise Ground3dError(f"{path} is no data set or question file. `ground3d dataset` makes one from a recording.")
     if path.suffix.lower() == ".csv":
         with path.open(encoding="utf-8-sig", newline="") as file:
             for row in csv.DictReader(file):

@@ -150,6 +150,29 @@ def test_a_malformed_sample_is_reported_with_its_file(copy, file, content):
         copy.read()
 
 
+def test_a_view_without_labels_is_not_taught_as_if_it_had_no_masks(copy):
+    for level in ("object", "part"):
+        copy.array(f"{level}_label.npy").unlink()
+    with pytest.raises(Ground3dError, match="no mask is known"):
+        copy.read()
+
+
+def test_what_is_no_whole_data_set_is_told_apart(copy):
+    (copy.root / "part_ground3d_train.txt").unlink()
+    (bag := copy.root / "kitchen.mcap").write_bytes(b"\x89MCAP0")
+    for path, message in {copy.root: "cut short", bag: "from a recording", bag.with_stem("x"): "not exist"}.items():
+        with pytest.raises(Ground3dError, match=message):
+            entries_of([path], "train")
+
+
+@pytest.mark.parametrize(("share", "counts", "aside"), [(0.2, [1] * 10, 2), (0.2, [3, 3, 4], 2), (0.07, [100], 7)])
+def test_the_share_kept_aside_holds_however_short_the_recordings(tmp_path, share, counts, aside):
+    order = Order(tmp_path, Settings(), points=1000, val_share=share, hints=False, seed=0)
+    splits = [[order.split(i, count, sum(counts[:row])) for i in range(count)] for row, count in enumerate(counts)]
+    assert sum(each.count("val") for each in splits) == aside
+    assert all(each == sorted(each) for each in splits)
+
+
 def test_a_later_format_is_refused(copy):
     (copy.root / "dataset.json").write_text('{"version": 2}')
     with pytest.raises(Ground3dError, match="format version 2"):

@@ -1,6 +1,7 @@
 """The training loop: it learns, it resumes, and two processes do what one does."""
 
 import os
+import resource
 import shutil
 import socket
 import subprocess
@@ -13,13 +14,15 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
+from ground3d_ros.cli.main import build_parser
 from ground3d_ros.models import checkpoints
 from ground3d_ros.models.point_language.chat import Turn
 from ground3d_ros.models.point_language.generation import Prefixes, Speaker
 from ground3d_ros.settings import Settings
 from ground3d_ros.training.layout import entries
+from ground3d_ros.training.lessons import Curriculum
 from ground3d_ros.training.losses import mask_loss
-from ground3d_ros.training.recipe import SHIPPED, read_recipe
+from ground3d_ros.training.recipe import SHIPPED, Stage, read_recipe
 from ground3d_ros.training.samples import Entry
 from ground3d_ros.training.trainer import Job, Trainer
 from ground3d_ros.types import Ground3dError
@@ -76,15 +79,44 @@ def test_two_processes_train_as_one_does(recipe, rooms, alone, tmp_path):
     torch.testing.assert_close(weights(tmp_path), weights(alone), rtol=0, atol=1e-3)
 
 
+def test_a_finished_run_is_not_said_to_have_trained_again(recipe, rooms, tmp_path, capsys):
+    short = ["--set", "masks.steps=0", "--set", "joint.steps=1", "--device", "cpu"]
+    args = build_parser().parse_args(["train", recipe, str(rooms), "--out", str(tmp_path), *short])
+    for said in ("Trained for 1 steps.", "Nothing was trained"):
+        args.run(args)
+        assert capsys.readouterr().out.startswith(said)
+
+
 def test_another_run_does_not_overwrite_a_model(recipe, rooms, alone, tmp_path):
     listed = entries(rooms, "train")
     with pytest.raises(Ground3dError, match="another recipe"):
         train(recipe, listed, alone, "joint.steps=10")
     with pytest.raises(Ground3dError, match="another data"):
         train(recipe, listed[1:], alone)
-    shutil.copy(alone / checkpoints.FILE_NAME, tmp_path)
-    with pytest.raises(Ground3dError, match="holds a model already"):
-        train(recipe, listed, tmp_path)
+    read = read_recipe(recipe)
+    with pytest.raises(Ground3dError, match="another recipe"):
+        Trainer(Job(replace(read, stages=dict(reversed(read.stages.items()))), listed, alone, Settings(device="cpu")))
+
+
+@pytest.mark.parametrize("name", [*checkpoints.WEIGHT_FILES, "curves.csv"])
+def test_a_file_of_the_users_is_neither_overwritten_nor_taken_for_the_result(recipe, rooms, tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    for out in (tmp_path, tmp_path / name):
+        with pytest.raises(Ground3dError, match="Name a new folder"):
+            train(recipe, entries(rooms, "train"), out)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_a_full_disk_is_named_and_leaves_the_last_save(tmp_path):
+    path, limits = tmp_path / "state", resource.getrlimit(resource.RLIMIT_FSIZE)
+    checkpoints.write_tensors(path, {"a": torch.ones(1)}, {})
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, limits[1]))
+    try:
+        with pytest.raises(Ground3dError, match=f"Cannot write {path}: .*too large"):
+            checkpoints.write_tensors(path, {"a": torch.ones(1 << 20)}, {})
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (load_file(path)["a"].tolist(), list(tmp_path.iterdir())) == ([1], [path])
 
 
 def test_a_run_starts_from_a_model_of_its_design(recipe, rooms, alone, tmp_path):
@@ -103,6 +135,14 @@ def test_a_malformed_sample_is_named_and_left_out(recipe, rooms, tmp_path, caplo
     assert f"{listed[1].name} is malformed" in caplog.text
     with pytest.raises(Ground3dError, match="No usable sample"):
         train(recipe, listed[1:2], tmp_path / "none")
+
+
+def test_a_sample_with_a_damaged_image_is_left_out_too(recipe, samples, tmp_path):
+    (image := tmp_path / "0.jpg").write_bytes(samples[0].images[0].read_bytes()[:999])
+    listed = [Entry("good", lambda: samples[0]), Entry("bad", lambda: replace(samples[0], images=[image]))]
+    curriculum = Curriculum(listed, read_recipe(recipe, ["design.images=1"]), Settings(), takes_places=False)
+    assert [len(curriculum.lesson(number, Stage()).images) for number in range(2)] == [1, 1]
+    assert str(image) in curriculum.faults["bad"]
 
 
 @pytest.mark.parametrize("encoder", ["fase3d", "ground3d"])
@@ -159,3 +199,16 @@ def test_the_shipped_recipes_are_valid_and_a_slip_is_named(recipe):
     }.items():
         with pytest.raises(Ground3dError, match=message):
             read_recipe(recipe, [change])
+
+
+def test_steps_that_are_set_overrule_the_recipes_epochs():
+    assert read_recipe("ground3d-paper").stages["joint"].epochs > 0
+    stage = read_recipe("ground3d-paper", ["joint.steps=5"]).stages["joint"]
+    assert (stage.steps, stage.epochs) == (5, 0)
+
+
+@pytest.mark.parametrize("text", ["", "steps: 5", "- joint", "joint: [5]"])
+def test_a_recipe_of_the_wrong_form_is_told_the_right_one(tmp_path, text):
+    (path := tmp_path / "recipe.yaml").write_text(text)
+    with pytest.raises(Ground3dError, match="must hold sections of settings"):
+        read_recipe(str(path))
