@@ -9,15 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from ground3d_ros.sensors.cameras import Lens, lens_of, resample
-from ground3d_ros.sensors.cloud_views import camera_view
-from ground3d_ros.sensors.clouds import decode_cloud
 from ground3d_ros.sensors.fixed_camera import FIXED_HINT
 from ground3d_ros.sensors.frame import Frame
-from ground3d_ros.sensors.images import decode_color, decode_depth
+from ground3d_ros.sensors.registration import Registration
 from ground3d_ros.sensors.self_filter import parse_shapes, placed, without
-from ground3d_ros.sensors.splatting import register
 from ground3d_ros.sensors.transforms import (
+    JUMP_BACK_S,
     OTHER_CLOCK_S,
     TransformBuffer,
     TransformError,
@@ -29,20 +26,9 @@ from ground3d_ros.settings import Settings
 from ground3d_ros.types import Array, Ground3dError
 
 QUEUE_LENGTH = 30
-JUMP_BACK_S = 1.0
 SURELY_NEAREST_S = 0.002  # no other image can lie closer in time, so there is no need to wait for one
 WARNING_FRAMES = 100
 PLAUSIBLE_MEDIAN_M = (0.1, 15.0)
-STREAMS = {
-    "color": "colour images",
-    "depth": "depth images",
-    "color_info": "CameraInfo for colour",
-    "depth_info": "CameraInfo for depth",
-    "cloud": "point clouds",
-}
-ALIGN_HINT = (
-    "Or have the driver register it: align_depth.enable:=true on a RealSense, depth_registration:=true on an Orbbec."
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +55,9 @@ class FrameAssembler:
         """`names` gives each stream's topic. `recorded` holds all of a recording's transforms, read ahead."""
         self.transforms = recorded or TransformBuffer()
         self.counts: Counter[str] = Counter()
-        self._settings, self._names, self._live = settings, dict(names or {}), recorded is None
+        self._settings, self._live = settings, recorded is None
+        self._registration = Registration(names or {}, self.transforms, settings.depth_unit_m)
         self._queues: dict[str, deque[_Stamped]] = {stream: deque() for stream in ("color", "depth", "cloud")}
-        self._infos: dict[str, Any] = {}
         self._newest_s: dict[str, float] = {}
         self._since_frame: Counter[str] = Counter()
         self._failure = ""
@@ -89,10 +75,10 @@ class FrameAssembler:
         self._queue("cloud", message)
 
     def add_color_info(self, message: Any) -> None:
-        self._infos["color"] = message
+        self._registration.infos["color"] = message
 
     def add_depth_info(self, message: Any) -> None:
-        self._infos["depth"] = message
+        self._registration.infos["depth"] = message
 
     def add_transforms(self, message: Any, static: bool) -> None:
         self.transforms.add_message(message, static)
@@ -105,13 +91,18 @@ class FrameAssembler:
         if self.counts["cloud"] and not self.counts["depth"]:
             return ""
         quiet = [stream for stream in ("color", "depth") if not self.counts[stream]]
-        quiet += ["color_info"] * ("color" not in self._infos)
+        quiet += ["color_info"] * ("color" not in self._registration.infos)
         if quiet:
-            return f"Nothing has arrived on {' or '.join(map(self._describe, quiet))}."
+            return f"Nothing has arrived on {' or '.join(map(self._registration.describe, quiet))}."
         for stream, other in (("color", "depth"), ("depth", "color")):
             if not self._since_frame[stream] and self._since_frame[other] > 5:
-                return f"Nothing arrives any more on {self._describe(stream)}."
+                return f"Nothing arrives any more on {self._registration.describe(stream)}."
         return ""
+
+    @property
+    def backlog(self) -> int:
+        """Depth images or clouds that wait to be taken."""
+        return len(self._queues["depth"]) + len(self._queues["cloud"])
 
     @property
     def warnings(self) -> list[str]:
@@ -121,9 +112,9 @@ class FrameAssembler:
     def take(self, newest_only: bool = False, ended: bool = False) -> Frame | None:
         """The oldest frame that is ready, or the newest. `ended` says that no more messages will come."""
         while ready := self._next_ready(newest_only, ended):
-            measured, color = ready.measured, ready.color
+            message, color, registration = ready.measured.message, ready.color, self._registration
             try:
-                frame = self._of_images(color.message, measured) if color else self._of_cloud(measured)
+                frame = registration.of_images(color.message, message) if color else registration.of_cloud(message)
             except Ground3dError as error:
                 self._failure = str(error)
                 self.counts["dropped" if isinstance(error, TransformError) else "malformed"] += 1
@@ -140,9 +131,6 @@ class FrameAssembler:
             self._inspect(frame, ready.camera_frame)
             return frame
         return None
-
-    def _describe(self, stream: str) -> str:
-        return f"{self._names[stream]} ({STREAMS[stream]})" if stream in self._names else STREAMS[stream]
 
     def _frame_of(self, message: Any) -> str:
         return self._settings.optical_frame or str(message.header.frame_id)
@@ -172,7 +160,7 @@ class FrameAssembler:
     def _next_ready(self, newest_only: bool, ended: bool) -> _Ready | None:
         """Depth or a cloud, its colour and its pose. What is not ready stays queued until a later one is."""
         with self._lock:
-            images = self.counts["depth"] and self.counts["color"] and "color" in self._infos
+            images = self.counts["depth"] and self.counts["color"] and "color" in self._registration.infos
             stream = "depth" if images else "cloud"
             waiting, colors = list(self._queues[stream]), self._queues["color"]
             for index in sorted(range(len(waiting)), reverse=newest_only):
@@ -243,69 +231,17 @@ class FrameAssembler:
         except TransformError:
             return None
 
-    def _lens(self, stream: str, image: Array) -> Lens:
-        # Only the topic's name tells a rectified image from a raw one.
-        rectified = any("rect" in part.split("_") for part in self._names.get(stream, "").split("/"))
-        return lens_of(self._infos[stream], image.shape[1], image.shape[0], rectified)
-
-    def _of_images(self, color_message: Any, depth: _Stamped) -> Frame:
-        color, depth_m = decode_color(color_message), decode_depth(depth.message, self._settings.depth_unit_m)
-        lens = self._lens("color", color)
-        camera = lens.pinhole
-        depth_lens = self._lens("depth", depth_m) if "depth" in self._infos else None
-        same_optics = depth_lens is None or depth_lens.sees_like(lens)
-        color_from_depth = self._baseline(
-            color_message.header.frame_id, depth, trusted=bool(depth_lens and same_optics)
-        )
-        if np.allclose(color_from_depth, np.eye(4), atol=1e-3):
-            # Registered depth lies on the colour image's grid, whatever distortion it declares.
-            if depth_lens is None or same_optics:
-                depth_lens = lens.resized(depth_m.shape[1], depth_m.shape[0])
-            depth_m = resample(depth_m, depth_lens, camera)
-        elif depth_lens:
-            straight = resample(depth_m, depth_lens, depth_lens.pinhole)
-            depth_m = register(straight, depth_lens.pinhole, color_from_depth, camera)
-        else:
-            raise TransformError(
-                f"Depth is not registered to colour, and nothing has arrived on {self._describe('depth_info')}. "
-                f"Publish it. {ALIGN_HINT}"
-            )
-        open_space = np.isinf(depth_m)
-        depth_m[open_space] = 0
-        frame = Frame(resample(color, lens, camera), depth_m, camera, np.eye(4), depth.stamp_s)
-        return replace(frame, open_space=open_space) if open_space.any() else frame
-
-    def _baseline(self, color_frame: str, depth: _Stamped, trusted: bool) -> Array:
-        """color_from_depth. `trusted` takes the two for one camera where TF does not know."""
-        depth_frame = depth.message.header.frame_id
-        try:
-            return self.transforms.lookup(color_frame or depth_frame, depth_frame or color_frame, depth.stamp_s)
-        except TransformError as error:
-            if trusted:
-                return np.eye(4)
-            raise TransformError(
-                f"Depth is not registered to colour. {error} Publish that link. {ALIGN_HINT}"
-            ) from None
-
-    def _of_cloud(self, measured: _Stamped) -> Frame:
-        cloud = decode_cloud(measured.message)
-        if cloud.colors is None:
-            raise Ground3dError(f"There is no colour in {self._describe('cloud')}. Use a depth camera, not a lidar.")
-        if frame := camera_view(cloud, measured.stamp_s):
-            return frame
-        raise Ground3dError(
-            f"A cloud on {self._describe('cloud')} is nearly empty, or is not one camera's view in the camera's frame."
-        )
-
     def _inspect(self, frame: Frame, camera_frame: str) -> None:
         sample = frame.depth_m[::16, ::16]
         median_m = float(np.median(sample[sample > 0])) if sample.any() else 1.0
         if not PLAUSIBLE_MEDIAN_M[0] < median_m < PLAUSIBLE_MEDIAN_M[1]:
             self._warn("unit", f"The median depth is {median_m:.3g} m. If that is wrong, set depth_unit_m.")
-        looks_up = frame.map_from_camera[2, 2] > 0.7 and not self._settings.fixed_camera
+        # However far a body frame is pitched down, its y stays level and its z leans up.
+        _, y_rise, z_rise = frame.map_from_camera[2, :3]
+        looks_up = z_rise > (0.1 if abs(y_rise) < 0.2 else 0.7) and not self._settings.fixed_camera
         if looks_up and "optical" not in camera_frame and not self._settings.optical_frame:
             self._warn(
                 "frame",
-                f"The camera seems to face the ceiling, so {camera_frame!r} may be a body frame (x forward). "
+                f"The camera seems to face upwards, so {camera_frame!r} may be a body frame (x forward). "
                 "Set optical_frame to one with z forward, x right and y down.",
             )

@@ -12,6 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from ground3d_ros.types import Array, Ground3dError
 
+JUMP_BACK_S = 1.0  # a stamp this far behind the newest is a new start, as when a bag loops
 MAX_FRAMES = 10_000
 MAX_GAP_S = 10.0  # between two transforms that are interpolated
 OTHER_CLOCK_S = 60.0
@@ -75,7 +76,9 @@ class TransformBuffer:
     """Safe to share between threads. Like tf2, it interpolates and never extrapolates."""
 
     def __init__(self, horizon_s: float = 30.0) -> None:
+        """An endless horizon is for recordings, whose transforms may come in any order."""
         self._horizon_s = horizon_s
+        self._jump_back_s = JUMP_BACK_S if math.isfinite(horizon_s) else math.inf
         self._links: dict[str, _Link] = {}  # by child
         self._lock = threading.Lock()
 
@@ -97,7 +100,7 @@ class TransformBuffer:
             if link is None and len(self._links) >= MAX_FRAMES:
                 return
             continues = link and link.parent == parent and not (static or link.static)
-            if not (link and continues) or stamp_s < link.stamps_s[-1] - self._horizon_s:
+            if not (link and continues) or stamp_s < link.stamps_s[-1] - self._jump_back_s:
                 link = self._links[child] = _Link(parent, static)
             link.has_moved |= bool(link.poses) and link.poses[-1] != pose
             index = bisect.bisect_left(link.stamps_s, stamp_s)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from ground3d_ros.sensors.assembler import FrameAssembler
-from ground3d_ros.sensors.cameras import Lens, lens_of
+from ground3d_ros.sensors.cameras import Lens, _pixel_table, lens_of
 from ground3d_ros.sensors.cloud_views import BODY_FROM_OPTICAL
 from ground3d_ros.sensors.clouds import cloud_fields
 from ground3d_ros.sensors.frame import Pinhole
@@ -87,6 +87,7 @@ def test_the_newest_frame_wins_and_drops_are_counted(camera):
     assembler, send = camera()
     for index in range(40):
         send(1 + index / 10)
+    assert assembler.backlog == 30
     assert assembler.take(newest_only=True).stamp_s == pytest.approx(4.9)
     assert (assembler.counts["dropped"], assembler.take()) == (39, None)
 
@@ -173,6 +174,9 @@ def test_a_raw_image_is_undistorted_and_registered_depth_with_it(camera, ros, ro
     frame = assembler.take()
     assert agreement(raw, truth) < 0.9 and agreement(frame, truth) > 0.99
     assert np.mean(frame.color == truth.color) > 0.95
+    tables_made = _pixel_table.cache_info().misses
+    send(2.0, color=raw.color, depth=raw.depth_m)
+    assert assembler.take() and _pixel_table.cache_info().misses == tables_made
 
 
 def test_a_rectified_image_follows_the_projection_matrix(camera, ros, truth):
@@ -197,6 +201,16 @@ def test_a_body_frame_is_suspected_and_can_be_overridden(camera, ros, truth):
         send(frame="link")
         assert np.allclose(assembler.take().map_from_camera, truth.map_from_camera) == bool(override)
         assert any("body frame" in text for text in assembler.warnings) != bool(override)
+
+
+@pytest.mark.parametrize("eye", [(-1.2, 0.0, 0.1), (-1.0, 0.0, 1.1), (-0.3, 0.0, 1.2)])
+def test_a_body_frame_is_suspected_however_far_it_looks_down_and_a_rolled_optical_one_is_not(camera, ros, room, eye):
+    on_its_side = np.eye(4)[[1, 0, 2, 3]] * [1, -1, 1, 1]
+    for axes, is_body in ((BODY_FROM_OPTICAL.T, True), (np.eye(4), False), (on_its_side, False)):
+        assembler, send = camera()
+        assembler.add_transforms(ros.tf("map", "link", room.pose(eye) @ axes), static=True)
+        send(frame="link")
+        assert assembler.take() and bool(assembler.warnings) == is_body
 
 
 def test_a_frame_waits_for_the_transform_at_its_own_stamp(camera, ros):

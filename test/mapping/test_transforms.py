@@ -51,6 +51,15 @@ def test_clearing_keeps_static_transforms(driving):
     assert driving.frames() == {"base", "camera"}
 
 
+def test_a_link_starts_anew_when_its_time_jumps_back_unless_it_is_recorded(driving):
+    driving.add("map", "base", 95.0, turned(7, 0.0))
+    assert driving.lookup("map", "camera", None)[0, 3] == 7
+    recorded = TransformBuffer(horizon_s=np.inf)
+    for stamp_s in (101.0, 95.0):
+        recorded.add("map", "base", stamp_s, turned(stamp_s, 0.0))
+    assert recorded.lookup("map", "base", 98.0)[0, 3] == pytest.approx(98)
+
+
 def test_loops_and_broken_transforms_do_no_harm(driving):
     driving.add_values("map", "base", 100.5, (np.nan, 0, 0, 0, 0, 0, 1), static=False)
     np.testing.assert_allclose(driving.lookup("map", "base", 100.5), turned(1, 0.5), atol=1e-9)
