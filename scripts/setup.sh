@@ -55,6 +55,11 @@ install_python_packages() {
   fi
 }
 
+compile_mapping_kernels() {
+  echo "Numba takes up to a minute over this, so that perception and ground3d need not at their first start."
+  "$python" -c 'from ground3d_ros.mapping.mapper import warm_up; warm_up()'
+}
+
 build_ros_package() (
   local packages=(.)
   export PATH=$PWD/.venv/bin:$PATH
@@ -62,8 +67,8 @@ build_ros_package() (
     export AMENT_PREFIX_PATH=$PWD/.venv CMAKE_PREFIX_PATH=$PWD/.venv
     packages+=(scripts/tf2_msgs)
   fi
-  # Links to files that have since been renamed or removed.
-  [[ ! -d install ]] || find install -xtype l -delete
+  # Links to files that have since been renamed or removed, and compiled kernels: the build links to the source tree's.
+  [[ ! -d install ]] || find install \( -xtype l -o -name '*.nb[ci]' \) -delete
   "$python" -m colcon --log-level error build --symlink-install --paths "${packages[@]}" \
     --cmake-args --no-warn-unused-cli -Wno-dev -DBUILD_TESTING=OFF "-DPython3_EXECUTABLE=$python" "-DPYTHON_EXECUTABLE=$python"
 )
@@ -79,7 +84,12 @@ done
   fail "This checkout was set up for ROS 2 from '$(<.venv/.ros)', and this shell has '$ros'. Source the same one, or run: make clean"
 
 step .venv/.packages install_python_packages "$(cat setup.cfg scripts/ros-wheels.txt scripts/setup.sh)"
+# Numba compiles again when a file's time has changed, whatever its content.
+step .venv/.kernels compile_mapping_kernels "$(
+  cat .venv/.packages
+  grep -rl --include='*.py' '^@kernel' ground3d_ros/mapping | sort | xargs stat --format='%n %y'
+)"
 step install/.built build_ros_package "$(
-  cat .venv/.packages package.xml CMakeLists.txt scripts/node.py.in msg/* srv/*
+  cat .venv/.kernels package.xml CMakeLists.txt scripts/node.py.in msg/* srv/*
   find ground3d_ros config launch resource -name __pycache__ -prune -o -type f -print | sort
 )"

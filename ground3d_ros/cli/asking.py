@@ -30,15 +30,19 @@ def add_commands(commands: Any) -> None:
         command.add_argument("--picture", metavar="FILE", type=_picture_path, help="draw the last answer here")
         options.add_targets(command)
         command.set_defaults(run=_answer)
-    summary = "Download a backend's models, so that later runs need no network."
+    summary = "Download a backend's models and compile fusion, so that later runs need no network and start sooner."
     options.add_command(commands, "fetch", "", summary, options.MODEL_SETTINGS).set_defaults(run=_fetch)
 
 
 def _fetch(args: argparse.Namespace) -> None:
     from ground3d_ros.engine import fetch
+    from ground3d_ros.mapping.mapper import warm_up
+    from ground3d_ros.sensors.compiling import announce_compiling
 
     settings = Settings.of(options.chosen_settings(args))
     fetch(settings)
+    announce_compiling()
+    warm_up()
     print(f"The {settings.backend} backend is ready to run with no network.")
 
 

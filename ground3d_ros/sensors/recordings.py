@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ground3d_ros.sensors.bare_clouds import BareCloud, open_cloud_file
 from ground3d_ros.sensors.cloud_files import CLOUD_SUFFIXES
+from ground3d_ros.sensors.compiling import announce_compiling
 from ground3d_ros.sensors.folders import read_frame_folder, read_tum_folder
 from ground3d_ros.sensors.frame import Frame
 from ground3d_ros.settings import Settings
@@ -20,6 +21,7 @@ def read_frames(source: Path | str, settings: Settings) -> Iterator[Frame]:
 
 
 def open_recording(source: Path | str, settings: Settings) -> Iterator[Frame] | BareCloud:
+    announce_compiling()
     try:
         path = _resolved(Path(source).expanduser())
         if path.is_file() and path.suffix.lower() in CLOUD_SUFFIXES:

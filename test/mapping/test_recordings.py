@@ -2,6 +2,7 @@ import contextlib
 import struct
 
 import lzf
+import numba
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -10,6 +11,7 @@ from PIL import Image
 from rosbags import rosbag1, rosbag2
 
 from ground3d_ros.mapping.build import build_map
+from ground3d_ros.sensors import compiling
 from ground3d_ros.sensors.calibration_files import read_intrinsics, read_pose
 from ground3d_ros.sensors.cloud_files import read_cloud_file
 from ground3d_ros.sensors.frame import Pinhole
@@ -66,6 +68,18 @@ def test_without_poses_only_a_single_frame_is_levelled_unasked(tmp_path, frames)
     (tmp_path / "color/10.png").unlink()
     snapshot = build_map(tmp_path, Settings())
     assert snapshot.up_is_estimated and snapshot.map_from_viewer[2, 3] == pytest.approx(0.9, abs=0.01)
+
+
+def test_whoever_waits_for_a_kernel_is_told_why_once(tmp_path, frames, caplog, monkeypatch):
+    read_frames(write_folder(tmp_path, frames[:1]), Settings())
+    monkeypatch.setattr(compiling.NOTICE, "is_given", False)
+    monkeypatch.setattr(compiling.logger, "handlers", [caplog.handler])
+    monkeypatch.setattr(compiling.logger, "propagate", False)
+    caplog.set_level("INFO", compiling.logger.name)
+    for module, notices in (("the_user_s_own", 0), ("ground3d_ros.mapping", 1), ("ground3d_ros.sensors", 1)):
+        kernel = lambda: 1  # noqa: E731
+        kernel.__module__ = module
+        assert numba.njit(kernel)() and caplog.messages == [compiling.COMPILING] * notices
 
 
 def test_what_is_no_recording_says_so(tmp_path):
