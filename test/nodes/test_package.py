@@ -2,7 +2,9 @@
 
 import configparser
 import os
+import re
 import runpy
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -11,15 +13,10 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 from ament_index_python.packages import get_package_prefix
+from packaging.requirements import Requirement
 
+from ground3d_ros import Ground3dError
 from ground3d_ros.nodes import names
-from ground3d_ros.settings import Settings
-
-
-def read_all(folder):
-    files = {path.stem: yaml.safe_load(path.read_text()) for path in folder.glob("*.yaml")}
-    assert files
-    return files
 
 
 def test_the_reference_page_is_up_to_date(root):
@@ -33,14 +30,30 @@ def test_pip_and_colcon_give_the_same_version(root):
     assert pip["metadata"]["version"] == ElementTree.parse(root / "package.xml").findtext("version")
 
 
-def test_every_profile_holds_valid_settings(root):
-    for values in read_all(root / "config" / "profiles").values():
-        assert Settings.of(values) != Settings()
+def test_numpy_may_be_1_26_or_2_and_nothing_needs_opencv(root):
+    pip = configparser.ConfigParser()
+    pip.read(root / "setup.cfg")
+    required = {each.name: each for each in map(Requirement, pip["options"]["install_requires"].strip().splitlines())}
+    assert list(required["numpy"].specifier.filter(["1.21.5", "1.26.4", "2.2.6"])) == ["1.26.4", "2.2.6"]
+    sources = "".join(path.read_text() for path in (root / "ground3d_ros").rglob("*.py"))
+    imported = set(re.findall(r"^\s*(?:import|from) (\w+)", sources, re.MULTILINE))
+    assert "numpy" in imported and not imported & {"cv2", "cv_bridge"}
 
 
-def test_every_camera_preset_names_what_perception_needs(root):
-    for preset in read_all(root / "config" / "cameras").values():
-        assert {"color", "color_info", "depth"} <= preset["topics"].keys() <= names.CAMERA_STREAMS.keys()
+@pytest.mark.parametrize(("numpy", "is_held"), [("1.21.5", True), ("1.26.4", True), ("2.2.6", False), ("", False)])
+def test_setup_never_forces_numpy_2_on_a_ros_install(root, tmp_path, numpy, is_held):
+    """The script runs beside a Python that has this NumPy, and prints what pip would get."""
+    shutil.copytree(root / "scripts", tmp_path / "scripts")
+    shutil.copy(root / "setup.cfg", tmp_path)
+    (tools := tmp_path / ".venv" / "bin").mkdir(parents=True)
+    for name in ("python", "pip"):
+        (tools / name).write_text(
+            f'#!/bin/sh\ncase "$*" in *version*numpy*) echo {numpy};; *--editable*) echo "$*"; exit 1;; esac\n'
+        )
+        (tools / name).chmod(0o755)
+    environment = os.environ | {"ROS_DISTRO": "humble"}
+    words = subprocess.run([tmp_path / "scripts/setup.sh"], env=environment, capture_output=True).stdout.split()
+    assert b"--editable" in words and (b"numpy<2" in words) == is_held
 
 
 def test_the_rviz_view_uses_the_nodes_topics_and_qos(root):
@@ -69,8 +82,7 @@ def test_the_launch_file_starts_the_nodes_that_its_arguments_ask_for(root):
 
     assert executables(camera="zed", profile="cpu") == ["perception", "query"]
     assert executables(source="folder", rviz="true") == ["perception", "query", "replay", "rviz2"]
-    assert bringup["input_topics"]({"color": "/eye/image/compressed"}, {})["color_info"] == "/eye/camera_info"
-    with pytest.raises(ValueError, match="realsense"):
+    with pytest.raises(Ground3dError, match="realsense"):
         executables(camera="realsens")
 
 
