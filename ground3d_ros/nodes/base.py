@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import fields
@@ -32,6 +33,7 @@ ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overrid
 # A camera gets this long to start, or to come back, before its silence is called a fault.
 PATIENCE_S = 5.0
 TRIM_PERIOD_S = 10.0
+RETRY_S = 1.0
 
 
 class Ground3dNode(Node):
@@ -44,9 +46,15 @@ class Ground3dNode(Node):
         self._diagnostics: Any = None
         self._reported = ""
         self._evicting: set[str] = set()
+        self._failures: dict[str, tuple[float, str]] = {}  # by step: until when it counts, and what it was
 
     def now_s(self) -> float:
         return float(self.get_clock().now().nanoseconds / 1e9)
+
+    @property
+    def failure(self) -> str:
+        """What has lately gone wrong in the steps that `repeat` runs. Empty if nothing has."""
+        return " ".join(text for until_s, text in list(self._failures.values()) if time.monotonic() < until_s)
 
     def repeat(self, step: Callable[[], None], pause_s: float = 0.0) -> None:
         """Run `step` over and over on a thread of its own, whatever it raises and whatever the ROS clock does."""
@@ -55,10 +63,12 @@ class Ground3dNode(Node):
             while not self.stopping.wait(pause_s):
                 try:
                     step()
-                except Exception:
+                except Exception as error:
                     if not self.stopping.is_set():
-                        logger.exception("%s failed and will be tried again.", step.__qualname__)
-                        self.stopping.wait(1.0)
+                        text = f"{step.__qualname__} failed ({error!r}) and will be tried again."
+                        logger.exception("%s", text)
+                        self._failures[step.__qualname__] = time.monotonic() + pause_s + PATIENCE_S, text
+                        self.stopping.wait(RETRY_S)
 
         threading.Thread(target=loop, daemon=True).start()
 
@@ -85,6 +95,8 @@ class Ground3dNode(Node):
 
     def report(self, level: bytes, text: str, values: Mapping[str, Any]) -> None:
         """Publish diagnostics, and log the text when it is news."""
+        if failure := self.failure:
+            level, text = DiagnosticStatus.ERROR, f"{failure} The log has the traceback."
         self._diagnostics = self._diagnostics or names.DIAGNOSTICS.advertise(self)
         status = DiagnosticStatus(
             level=level,
@@ -135,6 +147,15 @@ def call(client: Any, request: Any, wait_s: float) -> Any:
     return None
 
 
+def spin(node: Node, executor: SingleThreadedExecutor, has_ended: Callable[[], bool]) -> None:
+    """rclpy's own `spin` ends with the first callback that raises."""
+    while not has_ended():
+        try:
+            executor.spin_once(timeout_sec=0.2)
+        except Exception:
+            node.get_logger().error(traceback.format_exc(), throttle_duration_sec=RETRY_S)
+
+
 class _RosLog(logging.Handler):
     """Sends the package's log to the node's, and so to /rosout."""
 
@@ -177,11 +198,7 @@ def run(make_node: Callable[[], Ground3dNode]) -> NoReturn:
     node.repeat(_return_free_memory, TRIM_PERIOD_S)
     executor = SingleThreadedExecutor()
     executor.add_node(node)
-    while not signals and not node.stopping.is_set():
-        try:
-            executor.spin_once(timeout_sec=0.2)
-        except Exception:
-            node.get_logger().error(traceback.format_exc(), throttle_duration_sec=5.0)
+    spin(node, executor, lambda: bool(signals) or node.stopping.is_set())
     node.stopping.set()
     node.finish()
     executor.shutdown(timeout_sec=0)

@@ -12,7 +12,7 @@ from sensor_msgs.msg import CompressedImage, Image
 
 from ground3d_ros.nodes import names
 from ground3d_ros.nodes.base import Ground3dNode
-from ground3d_ros.nodes.transport import dds_profile
+from ground3d_ros.nodes.transport import are_reliable, dds_profile
 from ground3d_ros.sensors.assembler import FrameAssembler
 
 logger = logging.getLogger(__name__)
@@ -46,27 +46,23 @@ class CameraInput:
         node.create_timer(MATCH_PERIOD_S, self._match_publishers, clock=Clock(clock_type=ClockType.STEADY_TIME))
         node.listen_to_tf(self._add_transforms)
 
-    @property
-    def backlog(self) -> int:
-        counts = self.assembler.counts
-        return counts["depth"] + counts["cloud"] - counts["assembled"] - counts["dropped"] - counts["malformed"]
-
     def advice_on_silence(self) -> str:
         """What the ROS graph adds to the assembler's reason: whether anything publishes, and what else does."""
         published = {stream for stream, name in self._resolved.items() if self._node.count_publishers(name)}
-        if "cloud" in published or {"color", "depth"} <= published:
+        for stream in sorted(published):
+            if self._offers[stream].reliable and not are_reliable(self._publishers(stream)):
+                return f"{self._resolved[stream]} is published best effort, so leave camera_qos at auto."
+        if "cloud" in published or {"color", "depth", "color_info"} <= published:
             return self.advice_on_loss()
-        others = sorted(
-            name
-            for name, types in self._node.get_topic_names_and_types()
-            if IMAGE_TYPES.keys() & set(types) and "/ground3d/" not in name and self._node.count_publishers(name)
-        )
-        if not others:
-            return "No node publishes images: start the camera's driver, or launch with source:=RECORDING."
-        return (
-            f"Images are published on {', '.join(others[:TOPICS_TO_SUGGEST])}: "
-            "launch with camera:=PRESET, or with color:=TOPIC depth:=TOPIC."
-        )
+        if {"color", "depth"} <= published:
+            if infos := self._topics_of("sensor_msgs/msg/CameraInfo"):
+                return f"CameraInfo is published on {infos}: launch with color_info:=TOPIC."
+            return "No node publishes CameraInfo: calibrate the camera, or bridge that topic too."
+        if images := self._topics_of(*IMAGE_TYPES):
+            return f"Images are published on {images}: launch with camera:=PRESET, or with color:=TOPIC depth:=TOPIC."
+        if clouds := self._topics_of("sensor_msgs/msg/PointCloud2"):
+            return f"Clouds are published on {clouds}: launch with cloud:=TOPIC, or start the camera's driver."
+        return "No node publishes images: start the camera's driver, or launch with source:=RECORDING."
 
     def advice_on_loss(self) -> str:
         """Calibrations are small and always arrive, so their count shows how many images were sent."""
@@ -79,6 +75,17 @@ class CameraInput:
             f"Only {arrived} of {sent} best-effort images have arrived. Make the driver publish reliably, "
             f"or start it with FASTRTPS_DEFAULT_PROFILES_FILE={dds_profile()}."
         )
+
+    def _topics_of(self, *kinds: str) -> str:
+        topics = sorted(
+            name
+            for name, types in self._node.get_topic_names_and_types()
+            if set(kinds) & set(types) and "/ground3d/" not in name and self._node.count_publishers(name)
+        )
+        return ", ".join(topics[:TOPICS_TO_SUGGEST])
+
+    def _publishers(self, stream: str) -> list[Any]:
+        return list(self._node.get_publishers_info_by_topic(self._resolved[stream]))
 
     def _match_publishers(self) -> None:
         for stream, topic in names.CAMERA_STREAMS.items():
@@ -102,13 +109,12 @@ class CameraInput:
     def _offer(self, stream: str) -> Offer:
         """The most that every publisher of the stream offers."""
         wanted, topic = self._node.settings.camera_qos, names.CAMERA_STREAMS[stream]
-        publishers = self._node.get_publishers_info_by_topic(self._resolved[stream])
+        publishers = self._publishers(stream)
         if not publishers:
             return self._offers.get(stream, Offer(topic.type, wanted != "best_effort"))
-        reliable = all(each.qos_profile.reliability == ReliabilityPolicy.RELIABLE for each in publishers)
         return Offer(
             type=IMAGE_TYPES.get(publishers[0].topic_type, Image) if topic.type is Image else topic.type,
-            reliable=reliable if wanted == "auto" else wanted == "reliable",
+            reliable=are_reliable(publishers) if wanted == "auto" else wanted == "reliable",
             # A calibration may be published just once. An old image is of no use.
             latched=stream.endswith("_info")
             and all(each.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL for each in publishers),

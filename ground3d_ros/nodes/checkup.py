@@ -18,7 +18,7 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 
 from ground3d_ros.nodes import names
 from ground3d_ros.nodes.base import PATIENCE_S
-from ground3d_ros.nodes.transport import using_dds_profile
+from ground3d_ros.nodes.transport import are_reliable, using_dds_profile
 from ground3d_ros.sensors.transforms import TransformBuffer, TransformError, stamp_seconds
 from ground3d_ros.settings import Settings
 from ground3d_ros.viewing.findings import Finding, Level
@@ -90,7 +90,7 @@ class Checkup:
         order = list(CAMERA_TYPES)
         topics = sorted(read or published, key=lambda topic: (order.index(published[topic][0].topic_type), topic))
         for topic in topics[:MOST_TOPICS]:
-            reliable = all(each.qos_profile.reliability == ReliabilityPolicy.RELIABLE for each in published[topic])
+            reliable = are_reliable(published[topic])
             stream = Stream(topic, CAMERA_TYPES[published[topic][0].topic_type], reliable)
             reliability = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
             node.create_subscription(stream.type, topic, stream.note, QoSProfile(depth=10, reliability=reliability))

@@ -15,7 +15,7 @@ from rclpy.node import Node
 
 from ground3d_ros import msg, srv
 from ground3d_ros.nodes import names
-from ground3d_ros.nodes.base import call
+from ground3d_ros.nodes.base import call, spin
 from ground3d_ros.nodes.messages import header_message, point_message, time_message
 from ground3d_ros.sensors.clouds import decode_cloud
 from ground3d_ros.sensors.transforms import stamp_seconds
@@ -46,7 +46,9 @@ class SceneClient:
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
         self._closed = False
-        self._spinner = threading.Thread(target=self._spin, daemon=True)
+        self._spinner = threading.Thread(
+            target=spin, args=(self.node, self._executor, lambda: self._closed), daemon=True
+        )
         self._spinner.start()
 
     def wait_until_ready(self, timeout: float = 600.0, all_keyframes: bool = False) -> None:
@@ -152,10 +154,6 @@ class SceneClient:
         if not reply.success:
             raise Ground3dError(reply.message)
         return str(reply.message)
-
-    def _spin(self) -> None:
-        while not self._closed:
-            self._executor.spin_once(timeout_sec=0.2)
 
     def _note_readiness(self, readiness: msg.Readiness) -> None:
         self._readiness = readiness

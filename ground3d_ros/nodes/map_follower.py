@@ -64,7 +64,8 @@ class MapFollower:
     def _take_state(self, fetch: Future) -> None:
         self._fetch, self._wait_s = None, FIRST_WAIT_S
         reply, held = fetch.result(), list(self._held)
-        if not held:  # the gap has closed meanwhile
+        # The gap has closed meanwhile, or perception has failed, and the next change asks again.
+        if not held or not (reply.state or reply.pictures):
             return
         wanted = set(held[-1].fingerprints)
         self._pictures = {key: frame for key, frame in self._pictures.items() if key in wanted or reply.state}

@@ -15,6 +15,10 @@ from ground3d_ros.types import Ground3dError
 logger = logging.getLogger(__name__)
 
 
+def _refusal(_: Any, text: str) -> dict[str, Any]:
+    return {"success": False, "message": text}
+
+
 class MapServices:
     def __init__(self, node: Ground3dNode, keeper: MapKeeper, announce: Callable[[], None]) -> None:
         """`announce` tells query of the map as it is now."""
@@ -23,7 +27,7 @@ class MapServices:
         self._serve(names.SAVE_MAP, lambda request: keeper.save(request.name))
         self._serve(names.LOAD_MAP, lambda request: keeper.load(request.name))
         self._serve(names.RESET_MAP, lambda _: keeper.reset())
-        names.PAUSE_FUSION.serve(node, self._pause)
+        names.PAUSE_FUSION.serve(node, self._pause, failure=_refusal)
         names.KEEP_UNDERSTANDING.serve(node, self._keep)
         names.GET_UNDERSTANDING.serve(node, self._give)
 
@@ -32,18 +36,21 @@ class MapServices:
             self.started.wait()
             try:
                 message = act(request)
-            except Exception as error:
-                logger.error("%s: %s", service.name, error, exc_info=not isinstance(error, (Ground3dError, OSError)))
-                return False, str(error) or repr(error)
+            except (Ground3dError, OSError) as error:
+                logger.error("%s: %s", service.name, error)
+                return False, str(error)
             logger.info("%s", message)
-            self._announce()  # before the reply, so that the caller's next question is not about the old map
+            try:
+                self._announce()  # before the reply, so that the caller's next question is not about the old map
+            except Exception:  # the deed is done all the same
+                logger.exception("Telling the query node of it failed.")
             return True, message
 
         async def respond(request: Any, response: Any) -> Any:
             response.success, response.message = await self._node.in_thread(lambda: outcome(request))
             return response
 
-        service.serve(self._node, respond)
+        service.serve(self._node, respond, failure=_refusal)
 
     def _pause(self, request: Any, response: Any) -> Any:
         self._keeper.pause(request.data)

@@ -1,5 +1,8 @@
 """The topics and services of the nodes. Names are relative, so a namespace moves them."""
 
+import inspect
+import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +21,11 @@ from visualization_msgs.msg import MarkerArray
 from ground3d_ros import srv
 from ground3d_ros.msg import Answer, MapChange, Readiness
 from ground3d_ros.settings import Settings
+
+logger = logging.getLogger(__name__)
+
+# In a change's `problem`, this alone is no fault: a question waits for it.
+PREPARING = "Preparing fusion. A first start compiles it, which takes up to a minute."
 
 
 def map_frame(settings: Settings) -> str:
@@ -54,10 +62,29 @@ class Service:
     purpose: str
     depth: int = 10
 
-    def serve(self, node: Node, callback: Any, group: CallbackGroup | None = None) -> Any:
-        """In a group of its own, so that while it awaits, it holds up no other callback."""
+    def serve(
+        self,
+        node: Node,
+        callback: Any,
+        group: CallbackGroup | None = None,
+        failure: Callable[[Any, str], dict[str, Any]] = lambda request, text: {},
+    ) -> Any:
+        """In a group of its own, so that while it awaits, it holds up no other callback.
+
+        If the callback raises, the reply has the fields that `failure` gives; rclpy would send none.
+        """
+
+        async def respond(request: Any, response: Any) -> Any:
+            try:
+                reply = callback(request, response)
+                return await reply if inspect.isawaitable(reply) else reply
+            except Exception as error:
+                logger.exception("%s failed.", self.name)
+                text = f"{self.name} failed ({error!r}). The {node.get_name()} node's log has the details."
+                return self.type.Response(**failure(request, text))
+
         qos, group = QoSProfile(depth=self.depth), group or MutuallyExclusiveCallbackGroup()
-        return node.create_service(self.type, self.name, callback, qos_profile=qos, callback_group=group)
+        return node.create_service(self.type, self.name, respond, qos_profile=qos, callback_group=group)
 
     def client(self, node: Node) -> Any:
         return node.create_client(self.type, self.name, qos_profile=QoSProfile(depth=self.depth))

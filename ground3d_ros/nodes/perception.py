@@ -21,6 +21,7 @@ from ground3d_ros.nodes.camera_input import CameraInput
 from ground3d_ros.nodes.map_messages import MOST_PICTURES, change_message, keyframe_message
 from ground3d_ros.nodes.map_services import MapServices
 from ground3d_ros.nodes.messages import cloud_message, header_message, tf_message
+from ground3d_ros.sensors.compiling import announce_compiling
 from ground3d_ros.sensors.frame import Frame
 from ground3d_ros.types import Array, Ground3dError
 
@@ -47,7 +48,7 @@ class PerceptionNode(Ground3dNode):
         self._fixed_pose: Array | None = None
         self._hung: tuple[int, str] | None = None  # the epoch whose frame was last hung below a camera's
         self._fused_at_s: float | None = None  # on the steady clock; None until the kernels are compiled
-        self._problem = self._autosave_problem = ""
+        self._problem, self._autosave_problem = names.PREPARING, ""
         self._sending = threading.Lock()
         self._clock_offset_s = 0.0
         self._sent = self._drawn = (self._mapper.epoch, 0)
@@ -78,23 +79,28 @@ class PerceptionNode(Ground3dNode):
         return "-".join(filter(None, ["autosave", domain, *self.get_namespace().split("/")]))
 
     def _start(self) -> None:
-        warm_up()
+        announce_compiling()
         try:
-            if self.settings.start_map:
-                logger.info("%s", self._keeper.load(self.settings.start_map))
-            else:
-                self._keeper.restore_autosave()
-        except (Ground3dError, OSError) as error:
-            if self.settings.start_map:
-                logger.error("%s", error)
-                self.exit_code = 1
-                self.stopping.set()
-            else:
-                logger.warning("%s A new map begins, and that file is kept.", error)
-        finally:
-            self._fused_at_s = time.monotonic()
-            self._map_services.started.set()
+            warm_up()
+            self._restore()
+        except Exception as error:
+            logger.error("%s", error, exc_info=not isinstance(error, (Ground3dError, OSError)))
+            self.exit_code = 1
+            self.stopping.set()
+            return
+        self._fused_at_s, self._problem = time.monotonic(), ""
+        self._map_services.started.set()
         self._taken.publish(header_message(self._frame_id, 0.0))
+
+    def _restore(self) -> None:
+        if self.settings.start_map:
+            logger.info("%s", self._keeper.load(self.settings.start_map))
+            return
+        try:
+            self._keeper.restore_autosave()
+        except Exception as error:
+            is_expected = isinstance(error, (Ground3dError, OSError))
+            logger.warning("%s A new map begins, and that file is kept.", error, exc_info=not is_expected)
 
     def _autosave(self) -> None:
         try:
@@ -107,8 +113,9 @@ class PerceptionNode(Ground3dNode):
     def _fuse(self) -> None:
         if self._fused_at_s is None:
             self._start()
+            return
         self._arrived.clear()
-        frame = self._camera.assembler.take(newest_only=self._camera.backlog > MAX_BACKLOG)
+        frame = self._camera.assembler.take(newest_only=self._camera.assembler.backlog > MAX_BACKLOG)
         if frame is None:
             self._arrived.wait(1.0)
             return
@@ -183,10 +190,11 @@ class PerceptionNode(Ground3dNode):
 
     def _health(self) -> tuple[bytes, str]:
         if self._fused_at_s is None:
-            return DiagnosticStatus.OK, "Preparing fusion. The first start compiles it, which takes a while."
+            return DiagnosticStatus.OK, names.PREPARING
         assembler = self._camera.assembler
         if time.monotonic() - self._fused_at_s > PATIENCE_S:
-            reason = assembler.problem or self._mapper.problem or "Frames have stopped coming; the map is kept."
+            reason = self.failure or assembler.problem or self._mapper.problem
+            reason = reason or "Frames have stopped coming; the map is kept."
             advice = self._camera.advice_on_loss() if self._keeper.fused else self._camera.advice_on_silence()
             self._problem = f"{reason} {advice}".strip()
             return DiagnosticStatus.WARN if self._keeper.fused else DiagnosticStatus.ERROR, self._problem
@@ -194,9 +202,12 @@ class PerceptionNode(Ground3dNode):
         if any(warnings):
             return DiagnosticStatus.WARN, " ".join(filter(None, warnings))
         if abs(self._clock_offset_s) > PATIENCE_S:
+            advice = "For a bag or a simulator, set use_sim_time:=true."
+            if self.get_parameter("use_sim_time").value:
+                advice = "use_sim_time is true: publish the images' time on /clock, or set it to false."
             return DiagnosticStatus.WARN, (
                 f"Images are stamped {self._clock_offset_s:+.0f} s from this node's clock, so max_age and "
-                "observed_after will be wrong. For a bag or a simulator, set use_sim_time:=true."
+                f"observed_after will be wrong. {advice}"
             )
         if not self._keeper.fused:
             return DiagnosticStatus.OK, "Waiting for the camera."

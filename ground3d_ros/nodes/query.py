@@ -5,6 +5,7 @@ import os
 import time
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -37,6 +38,11 @@ MAX_FRAME_CHARS = 256
 NICENESS = 10
 
 
+def _failure(request: srv.AskScene.Request, text: str) -> dict[str, Any]:
+    """For when even publishing a refusal fails."""
+    return {"answer": msg.Answer(question=request.question[:MAX_QUESTION_CHARS], status=msg.Answer.FAILED, text=text)}
+
+
 class QueryNode(Ground3dNode):
     def __init__(self) -> None:
         super().__init__("query")
@@ -54,7 +60,7 @@ class QueryNode(Ground3dNode):
         self.listen_to_tf(self._transforms.add_message)
         self._follower = MapFollower(self, self._take_map)
         names.CLICKED_POINT.subscribe(self, self._identify)
-        names.ASK_SCENE.serve(self, self._serve, ReentrantCallbackGroup())
+        names.ASK_SCENE.serve(self, self._serve, ReentrantCallbackGroup(), _failure)
         self.repeat(self._responder.work)
         self.repeat(self._responder.exchange, 0.1)
         self.repeat(self._diagnose, 0.5)

@@ -11,6 +11,7 @@ from ground3d_ros.engine import Engine
 from ground3d_ros.mapping.changes import Trust
 from ground3d_ros.mapping.snapshot import Snapshot
 from ground3d_ros.nodes.base import PATIENCE_S
+from ground3d_ros.nodes.names import PREPARING
 from ground3d_ros.nodes.work_exchange import WorkExchange
 from ground3d_ros.settings import Settings
 from ground3d_ros.types import Answer, Ground3dError, Request, Status
@@ -38,7 +39,7 @@ class Responder:
         self._changed = threading.Condition()
         self._asker = futures.ThreadPoolExecutor(max_workers=1)
         self._engine: Engine | None = None
-        self._load_failure = ""
+        self._load_failure = self._work_failure = ""
         self._snapshot: Snapshot | None = None
         self._in_gap = False
         self._camera_problem = ""
@@ -86,7 +87,11 @@ class Responder:
             engine, snapshot = self._engine, self._snapshot
         assert engine and snapshot
         started_s = time.monotonic()
-        engine.work()
+        try:
+            engine.work()
+        except Exception as error:
+            self._work_failure = f"The last try failed ({error!r}); the query node's log has the details."
+            raise
         logger.info("Understood a keyframe in %.1f s; %d to go.", time.monotonic() - started_s, engine.pending)
         self._note_work(snapshot)
 
@@ -106,6 +111,7 @@ class Responder:
 
     def _note_work(self, snapshot: Snapshot) -> None:
         with self._changed:
+            self._work_failure = ""
             if snapshot.epoch == self._heard_epoch:
                 self._worked_in_epoch = snapshot.epoch
             self._changed.notify_all()
@@ -119,13 +125,16 @@ class Responder:
             return RefusalError(Status.NO_DATA, NO_PERCEPTION)
         if self._in_gap:
             return RefusalError(Status.NOT_READY, "The map is still on its way from perception.", passing=True)
-        if snapshot is None and self._camera_problem:
+        if snapshot is None and self._camera_problem not in ("", PREPARING):
             return RefusalError(Status.NO_DATA, f"Nothing has been mapped. {self._camera_problem}")
         if not self._engine:
             return RefusalError(Status.NOT_READY, "The models are loading; a first start downloads them.", passing=True)
         if snapshot is None:
-            return RefusalError(Status.NO_DATA, "No camera frame has been fused yet.", passing=True)
+            text = f"No camera frame has been fused yet. {self._camera_problem}"
+            return RefusalError(Status.NO_DATA, text.strip(), passing=True)
         if self._worked_in_epoch != snapshot.epoch and self.pending:
+            if self._work_failure:
+                return RefusalError(Status.FAILED, f"No keyframe has been understood. {self._work_failure}")
             return RefusalError(Status.NOT_READY, "The first keyframe is still being understood.", passing=True)
         if observed_after_s and snapshot.stamp_s <= observed_after_s:
             cause = self._camera_problem if self.hears_perception else NO_PERCEPTION

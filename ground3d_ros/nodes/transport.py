@@ -2,16 +2,23 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import NamedTemporaryFile
+from typing import Any
 
 from ament_index_python.packages import get_package_share_directory
+from rclpy.qos import ReliabilityPolicy
 
 # Fast DDS 3 has the second name.
 PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 DATA_PORT_OFFSETS = range(31, 211, 2)  # of a domain's 250 ports, the odd ones carry data
+
+
+def are_reliable(publishers: Iterable[Any]) -> bool:
+    """Whether a reliable subscription would hear them all."""
+    return all(each.qos_profile.reliability == ReliabilityPolicy.RELIABLE for each in publishers)
 
 
 def dds_profile() -> Path:

@@ -1,5 +1,8 @@
+import array
 import json
+import sys
 from dataclasses import fields, replace
+from operator import length_hint
 
 import numpy as np
 import pytest
@@ -11,12 +14,19 @@ from ground3d_ros import msg
 from ground3d_ros.cli.output import as_json
 from ground3d_ros.mapping.changes import Replica
 from ground3d_ros.mapping.mapper import Mapper
-from ground3d_ros.mapping.understanding import fingerprint
+from ground3d_ros.mapping.understanding import Understanding, fingerprint
 from ground3d_ros.nodes.answer_messages import answer_message, masks_message, moved, read_answer
 from ground3d_ros.nodes.client import points_of
-from ground3d_ros.nodes.map_messages import MOST_PICTURES, change_message, read_change
+from ground3d_ros.nodes.map_messages import (
+    MOST_PICTURES,
+    change_message,
+    grid_message,
+    read_change,
+    understanding_message,
+)
 from ground3d_ros.nodes.markers import markers_message
-from ground3d_ros.nodes.messages import header_message, time_message
+from ground3d_ros.nodes.messages import cloud_message, header_message, time_message
+from ground3d_ros.planning.occupancy import Grid
 from ground3d_ros.sensors.clouds import cloud_records
 from ground3d_ros.sensors.recordings import read_frames
 from ground3d_ros.settings import Settings
@@ -131,6 +141,37 @@ def test_markers_clear_the_last_answer_and_draw_each_box_s_twelve_edges(answer):
 
 def test_a_time_just_under_a_second_carries():
     assert (time_message(1.9999999999).sec, time_message(1.9999999999).nanosec) == (2, 0)
+
+
+def test_large_fields_are_handed_over_as_arrays(room):
+    """rclpy takes an `array.array` whole. Anything else it copies or, on Humble, checks element by element."""
+
+    def large_kinds(build):
+        kinds = set()
+
+        def watch(frame, event, _):
+            if event == "call" and ".msg._" in frame.f_globals["__name__"]:
+                given = [*frame.f_locals.get("kwargs", {}).values(), frame.f_locals.get("value")]
+                kinds.update(type(each) for each in given if length_hint(each) > 1000)
+
+        sys.setprofile(watch)
+        try:
+            build()
+        finally:
+            sys.setprofile(None)
+        return kinds
+
+    mapper = Mapper(Settings(voxel_size_m=0.05))
+    mapper.integrate(room.frame())
+    change, cells = mapper.changes_since(0), np.zeros((50, 50), np.int8)
+    assert change.new_keyframes and bytes in large_kinds(lambda: msg.Understanding(arrays=cells.tobytes()))
+    for build in (
+        lambda: change_message(change, HEADER, ""),
+        lambda: cloud_message(HEADER, change.points, change.colors),
+        lambda: grid_message(Grid(cells, 0.05, np.eye(4)), HEADER),
+        lambda: understanding_message(Understanding(1, "maker", {"cells": cells})),
+    ):
+        assert large_kinds(build) == {array.array}
 
 
 def test_a_map_change_travels_with_nothing_lost(wall):

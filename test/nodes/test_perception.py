@@ -70,16 +70,18 @@ def test_a_best_effort_compressed_camera_is_followed_past_malformed_frames_and_a
     frame = next(read_frames(wall, Settings()))
     jpeg = io.BytesIO()
     Picture.fromarray(frame.color).save(jpeg, "JPEG")
-    robot.start("perception", "-r", "color/image:=/eye/image/compressed")
+    # Nothing publishes /clock, so whatever ran on the node's own time would stand still.
+    robot.start("perception", "-r", "color/image:=/eye/image/compressed", use_sim_time=True)
+    robot.listen(names.TAKEN)()
     color = robot.node.create_publisher(CompressedImage, "/eye/image/compressed", qos_profile_sensor_data)
     depth = robot.node.create_publisher(Image, names.DEPTH.name, qos_profile_sensor_data)
     info = robot.node.create_publisher(CameraInfo, names.COLOR_INFO.name, qos_profile_sensor_data)
     pose = names.TF_STATIC.advertise(robot.node)
     pose.publish(tf_message(header_message("map", 0), "eye_optical_frame", frame.map_from_camera))
-    cut_short, clock_ahead_s = True, 0
+    cut_short = True
 
     def send():
-        header = header_message("eye_optical_frame", time.time() + clock_ahead_s)
+        header = header_message("eye_optical_frame", time.time())
         image = image_message(header, frame.depth_m)
         image.data = image.data[:100] if cut_short else image.data
         info.publish(CameraInfo(header=header, **camera_info_fields(frame.camera)))
@@ -91,8 +93,7 @@ def test_a_best_effort_compressed_camera_is_followed_past_malformed_frames_and_a
     cut_short = False
     status = robot.diagnosis("perception", lambda _, values: int(values["fused_frames"]) > 3)
     assert status.level != DiagnosticStatus.ERROR
-    clock_ahead_s = 1000
-    status = robot.diagnosis("perception", lambda status, _: "use_sim_time" in status.message)
+    status = robot.diagnosis("perception", lambda status, _: "use_sim_time is true" in status.message)
     assert status.level == DiagnosticStatus.WARN
 
 

@@ -1,0 +1,47 @@
+"""A publisher may go on writing to a killed node's shared memory, which Fast DDS names after the node's data port."""
+
+import os
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+import rclpy
+
+from ground3d_ros.nodes.local import isolate
+from ground3d_ros.nodes.transport import PROFILE_VARIABLES, dds_profile
+
+NODE = """
+import sys, rclpy
+from ground3d_ros.nodes.transport import using_dds_profile
+with using_dds_profile():
+    rclpy.init()
+    node = rclpy.create_node("restarted")
+print(flush=True)
+sys.stdin.read()
+rclpy.shutdown()
+"""
+
+
+def data_ports(**environment):
+    """Those that a node listens on: the odd ones of its domain's 250."""
+    first = 7400 + 250 * int(os.environ["ROS_DOMAIN_ID"])
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", NODE], env=os.environ | environment, **pipes) as node:
+        assert node.stdout.readline()
+        ports = {each.laddr.port for each in psutil.Process(node.pid).net_connections("udp")}
+    return ports & set(range(first + 11, first + 250, 2))
+
+
+@pytest.mark.skipif("fastrtps" not in rclpy.get_rmw_implementation_identifier(), reason="the fault is Fast DDS's")
+def test_a_restarted_node_listens_on_another_port_unless_the_user_has_a_profile(monkeypatch):
+    isolate()
+    for variable in PROFILE_VARIABLES:
+        monkeypatch.delenv(variable, raising=False)
+    before = data_ports()
+    time.sleep(1)  # a real node takes longer to start
+    after = data_ports()
+    assert before and after and not before & after
+    own_profile = dict.fromkeys(PROFILE_VARIABLES, str(dds_profile()))
+    assert data_ports(**own_profile) == data_ports(**own_profile) != set()
