@@ -20,10 +20,9 @@ def span(values: Array) -> tuple[float, float]:
 
 
 def _upper_end(ordered: Array) -> float:
-    low, high = np.percentile(ordered, [STRAY_PERCENT, 100 - STRAY_PERCENT])
+    low, nearly, high = _percentiles(ordered, STRAY_PERCENT, 96, 100 - STRAY_PERCENT)
     band = min(0.12 * (high - low), 0.06)
     # Scraps of what stands on a table do not make it taller.
-    nearly = np.percentile(ordered, 96)
     first, last = np.searchsorted(ordered, [nearly - band / 2, nearly + band / 4])
     if last - first > 0.3 * len(ordered) and nearly + band / 4 < high < nearly + 0.15 * (high - low):
         ordered, high = ordered[:last], nearly + band / 4
@@ -37,6 +36,13 @@ def _upper_end(ordered: Array) -> float:
     return float(high if outer[1] > 0.7 * outer[0] else middle)
 
 
+def _percentiles(ordered: Array, *percents: float) -> Array:
+    """As `np.percentile` along the last axis, which would sort the values again and take several times as long."""
+    places = np.array(percents) / 100 * (ordered.shape[-1] - 1)
+    below, above = (ordered[..., rounded(places).astype(int)] for rounded in (np.floor, np.ceil))
+    return np.asarray(below + (above - below) * (places % 1)).T
+
+
 def upright_box(points: Array) -> Box:
     """The box with a vertical third axis whose walls the points hug best."""
     sample = thinned(points, 1500)[:, :2].astype(np.float64)
@@ -45,7 +51,7 @@ def upright_box(points: Array) -> Box:
     across = np.stack([-np.sin(YAWS), np.cos(YAWS)], axis=1) @ sample.T
     sides, to_wall = [], []
     for values in (along, across):
-        low, high = np.percentile(values, [1, 99], axis=1, keepdims=True)
+        low, high = _percentiles(np.sort(values, axis=1), 1, 99)[..., None]
         sides.append((high - low)[:, 0] + 1e-3)
         to_wall.append(np.minimum(np.abs(values - low), np.abs(high - values)))
     # Area alone cannot tell the two seen walls of a box from the diagonal that closes them.
@@ -73,6 +79,12 @@ def in_bounds(points: Array, low: Array, high: Array) -> Array:
         values = points[index, axis]
         index = index[(values >= low[axis]) & (values <= high[axis])]
     return index
+
+
+def meeting(bounds: Array, low: Array, high: Array) -> Array:
+    """Which of the (N, 2, 3) lowest and highest corners span some of the space between two others."""
+    bounds = bounds.reshape(-1, 2, 3)
+    return np.asarray(((bounds[:, 0] <= high) & (bounds[:, 1] >= low)).all(axis=1))
 
 
 def _turn(yaw: float) -> Array:

@@ -7,6 +7,7 @@ from ground3d_ros.types import Array, Box
 
 LEVEL_COSINE = 0.9
 LAYER_M = 0.02
+WIDEST_RING_M = 0.3  # round a thing, in which its support is looked for
 
 
 def level_points(points: Array, normals: Array) -> Array:
@@ -32,7 +33,7 @@ def support_height_m(box: Box, level: Array, reach_m: float) -> float | None:
     """The height of a level surface that surrounds the box within `reach_m` of its underside."""
     bottom_m = box.center[2] - box.size[2] / 2
     near = level[(level[:, 2] > bottom_m - reach_m) & (level[:, 2] < bottom_m + min(reach_m, box.size[2] / 4))]
-    margin_m = float(np.clip(0.5 * box.size[0], 0.05, 0.3))
+    margin_m = float(np.clip(0.5 * box.size[0], 0.05, WIDEST_RING_M))
     ring = near[in_footprint(box, near, margin_m) & ~in_footprint(box, near, 0.01)]
     return _commonest(np.sort(ring[:, 2])) if len(ring) >= 30 else None
 

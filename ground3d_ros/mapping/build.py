@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from ground3d_ros.mapping.mapper import Mapper, new_epoch, viewer_of
+from ground3d_ros.mapping.mapper import Mapper, viewer_of
 from ground3d_ros.mapping.saved import SavedMap
-from ground3d_ros.mapping.snapshot import Snapshot
+from ground3d_ros.mapping.snapshot import Snapshot, new_epoch
 from ground3d_ros.sensors.bare_clouds import BareCloud
 from ground3d_ros.sensors.recordings import open_recording
 from ground3d_ros.settings import Settings

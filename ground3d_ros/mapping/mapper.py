@@ -1,6 +1,5 @@
 """Frames in; snapshots and changes out."""
 
-import secrets
 import threading
 from collections.abc import Mapping
 from dataclasses import replace
@@ -14,7 +13,7 @@ from ground3d_ros.mapping.changes import MapChange
 from ground3d_ros.mapping.fusion import within_range
 from ground3d_ros.mapping.keyframes import Keyframes
 from ground3d_ros.mapping.samples import Samples
-from ground3d_ros.mapping.snapshot import Snapshot
+from ground3d_ros.mapping.snapshot import Snapshot, new_epoch
 from ground3d_ros.mapping.state import LARGEST, Stored, require
 from ground3d_ros.mapping.surface import Surface
 from ground3d_ros.mapping.tracking import Tracker
@@ -101,6 +100,15 @@ class Mapper:
             self._map_from_viewer, self._stamp_s = viewer_of(frame), frame.stamp_s
             self._up_is_estimated = frame.up_is_estimated
             return True
+
+    def accepts(self, frame: Frame) -> bool:
+        """Whether the frame is sound. If not, `problem` says why."""
+        try:
+            self._checked(frame)
+            self.problem = ""
+        except Ground3dError as error:
+            self.problem = str(error)
+        return not self.problem
 
     def _placed(self, frame: Frame) -> Frame:
         """At the pose that suits the map, which moves first if localisation has jumped."""
@@ -216,6 +224,9 @@ class Mapper:
         shape = (frame.camera.height, frame.camera.width)
         if frame.depth_m.shape != shape or frame.color.shape != (*shape, 3):
             raise Ground3dError(f"Colour {frame.color.shape}, depth {frame.depth_m.shape} and camera {shape} differ.")
+        frame.camera.check()
+        if not abs(frame.stamp_s) < LARGEST:
+            raise Ground3dError(f"The frame's stamp is {frame.stamp_s:g}, which is no time in seconds.")
         limit_m = REACH * SIDE * self._settings.voxel_size_m / 2
         if not np.abs(frame.map_from_camera).max() < limit_m:
             raise Ground3dError(f"The camera's pose is not within {limit_m:.0f} m of the map's origin.")
@@ -230,11 +241,6 @@ class Mapper:
                 else "The depth image is empty. Is the camera covered, or too near to what it faces?"
             )
         return replace(frame, depth_m=depth_m)
-
-
-def new_epoch() -> int:
-    """Random, so that a restarted process never repeats one."""
-    return 1 + secrets.randbits(62)
 
 
 def viewer_of(frame: Frame) -> Array:

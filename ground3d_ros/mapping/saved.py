@@ -1,6 +1,5 @@
 """A map as a file. docs/maps.md describes the format; every later release must go on reading it."""
 
-import secrets
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ground3d_ros.mapping.archive import MAGIC, read_arrays, replacing, write_arrays
-from ground3d_ros.mapping.snapshot import Snapshot
+from ground3d_ros.mapping.snapshot import Snapshot, new_epoch
 from ground3d_ros.mapping.state import LARGEST, Stored, keyframe_arrays, require, stored_keyframes
 from ground3d_ros.mapping.understanding import Understanding
 from ground3d_ros.sensors.frame import is_rigid
@@ -92,7 +91,7 @@ def _snapshot(stored: Stored) -> Snapshot:
     viewer = stored.array("map_from_viewer", np.float64, (4, 4))
     require(is_rigid(viewer), "map_from_viewer is no pose")
     return Snapshot(
-        epoch=1 + secrets.randbits(62),
+        epoch=new_epoch(),
         revision=stored.value("revision", np.int64),
         points=points,
         colors=stored.array("surface_colors", np.uint8, points.shape),

@@ -60,6 +60,7 @@ def lens_of(info: Any, width: int, height: int, rectified: bool) -> Lens:
     else:
         binned_from = width * max(info.binning_x, 1), height * max(info.binning_y, 1)
         full = Pinhole(fx, fy, cx, cy, info.width or binned_from[0], info.height or binned_from[1])
+    Lens(full).resized(width, height).pinhole.check()
     fisheye = info.distortion_model in FISHEYE_MODELS
     if rectified or not (d.any() or fisheye):
         return Lens(full).resized(width, height)

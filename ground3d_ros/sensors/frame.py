@@ -1,10 +1,14 @@
 """One posed RGB-D image."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from ground3d_ros.types import Array
+from ground3d_ros.types import Array, Ground3dError
+
+WIDEST_TANGENT = 30.0  # 88 degrees from the axis
+MOST_PIXELS = 1e6  # of a focal length, or to the principal point
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,16 @@ class Pinhole:
         """fx, fy, cx, cy, as the kernels take them."""
         return np.array([self.fx, self.fy, self.cx, self.cy], float)
 
+    def check(self) -> None:
+        """Raises `Ground3dError` unless a real camera could be so. The kernels and saved maps rely on it."""
+        for focal, center, side in ((self.fx, self.cx, self.width), (self.fy, self.cy, self.height)):
+            reach = abs(center - side / 2) + side / 2
+            if not (1 <= focal <= MOST_PIXELS and reach <= min(WIDEST_TANGENT * focal, MOST_PIXELS)):
+                raise Ground3dError(
+                    f"No camera of {self.width}x{self.height} pixels has a focal length of {self.fx:g} by {self.fy:g} "
+                    f"and a principal point at {self.cx:g}, {self.cy:g}. Give all four in pixels."
+                )
+
     def back_project(self, u: Array, v: Array, depth_m: Array) -> Array:
         return np.stack([(u - self.cx) / self.fx * depth_m, (v - self.cy) / self.fy * depth_m, depth_m], axis=-1)
 
@@ -39,6 +53,14 @@ class Frame:
     up_is_estimated: bool = False  # the pose came from a plane in view
     map_from_odom: Array | None = None  # (4, 4) the part of the pose that may jump, where there is odometry
     turns_fast: bool = False  # too fast for its pose and its picture to be trusted
+
+    @cached_property
+    def bounds(self) -> Array:
+        """(2, 3) corners of a space in the map that holds all that it shows or sees through, with room for noise."""
+        u, v = np.array([[0, 0, 1, 1], [0, 1, 0, 1]]) * [[self.camera.width], [self.camera.height]] - 0.5
+        rays = self.camera.back_project(u, v, np.full(4, 1.05 * self.depth_m.max(initial=0) + 0.05))
+        corners = np.vstack([rays @ self.map_from_camera[:3, :3].T, np.zeros(3)]) + self.map_from_camera[:3, 3]
+        return np.array([corners.min(axis=0), corners.max(axis=0)])
 
     def free_depth_m(self) -> Array:
         """How far each ray is known to be free: the depth, or a very long way into open space."""

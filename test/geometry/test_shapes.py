@@ -6,6 +6,7 @@ from scipy.spatial.transform import Rotation
 
 from ground3d_ros.geometry.boxes import in_bounds, span, upright_box
 from ground3d_ros.geometry.gaps import nearest_pair
+from ground3d_ros.geometry.runs import RUN, Runs
 from ground3d_ros.geometry.supports import floor_height_m, level_points, support_height_m
 from ground3d_ros.geometry.voxels import clusters, thinned
 from ground3d_ros.geometry.walls import walls
@@ -97,6 +98,16 @@ def test_bounds_select_what_a_plain_comparison_does():
     points = np.random.default_rng(0).normal(size=(1000, 3))
     low, high = np.array([-1, 0, -0.5]), np.array([1, 2, 0.2])
     assert in_bounds(points, low, high).tolist() == np.flatnonzero(((points >= low) & (points <= high)).all(1)).tolist()
+
+
+@pytest.mark.parametrize("count", [0, 1, RUN - 1, RUN, 40 * RUN + 7])
+def test_runs_find_what_reading_every_point_finds(count):
+    rng = np.random.default_rng(count)
+    points = rng.normal(size=(count, 3)).cumsum(axis=0).astype(np.float32) % 300
+    runs = Runs(points)
+    for low in rng.uniform(-50, 300, (30, 3)):
+        high = low + rng.uniform(0, 250, 3)
+        assert runs.within(low, high).tolist() == in_bounds(points, low, high).tolist()
 
 
 def test_the_floor_is_the_lowest_level_surface_not_the_largest():

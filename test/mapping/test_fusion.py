@@ -6,6 +6,7 @@ from scipy.spatial import cKDTree
 
 from ground3d_ros.mapping.changes import Replica
 from ground3d_ros.mapping.mapper import HISTORY, Mapper
+from ground3d_ros.sensors.frame import Pinhole
 from ground3d_ros.settings import Settings
 
 
@@ -175,6 +176,15 @@ def test_the_viewer_is_the_base_or_else_the_levelled_camera(room):
         ({"map_from_camera": np.full((4, 4), np.nan)}, "pose"),
         ({"depth_m": np.ones((2, 2), np.float32)}, "differ"),
         ({"depth_m": np.zeros((240, 320), np.float32)}, "empty"),
+        ({"stamp_s": np.nan}, "stamp"),
+        *(
+            (
+                {"camera": Pinhole(**{"fx": 260, "fy": 260, "cx": 160, "cy": 120, name: value}, width=320, height=240)},
+                "pixels",
+            )
+            for name in ("fx", "fy", "cx", "cy")
+            for value in (np.nan, np.inf, 1e300, 1e12, -1e5, *(0, 1e-300, 3.5) * (name[0] == "f"))
+        ),
     ],
 )
 def test_a_bad_frame_is_refused_with_its_cause(room, fault, cause):
