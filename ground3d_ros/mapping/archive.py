@@ -4,7 +4,7 @@ import os
 import threading
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -34,13 +34,14 @@ def replacing(path: Path, make_way: Callable[[], object] | None = None) -> Itera
                 part.replace(path)
             finally:
                 part.unlink(missing_ok=True)
+    except OSError as error:
+        raise Ground3dError(f"Cannot write {path}: {error.strerror}. No earlier save was lost.") from error
+    with suppress(OSError):  # some file systems cannot, and the file is in place all the same
         folder = os.open(path.parent, os.O_RDONLY)
         try:
             os.fsync(folder)  # or a power cut could undo the renaming
         finally:
             os.close(folder)
-    except OSError as error:
-        raise Ground3dError(f"Cannot write {path}: {error.strerror}. No earlier save was lost.") from error
 
 
 def _remove_orphans(folder: Path) -> None:

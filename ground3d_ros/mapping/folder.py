@@ -1,5 +1,6 @@
 """The maps folder: names that stay inside it, and older maps that are set aside instead of overwritten."""
 
+import os
 import re
 import time
 from itertools import count
@@ -50,14 +51,20 @@ class MapFolder:
             return None
         stem = f"{path.stem}.{time.strftime('%Y%m%d-%H%M%S', time.localtime(path.stat().st_mtime))}"
         free = (path.with_stem(f"{stem}-{number}" if number else stem) for number in count())
-        return path.rename(next(each for each in free if not each.exists()))
+        last_ns = max((each.stat().st_mtime_ns for each in self._older(path)), default=0)
+        aside = path.rename(next(each for each in free if not each.exists()))
+        if aside.stat().st_mtime_ns <= last_ns:  # a robot's clock may start in 1970, and this one must count as newest
+            os.utime(aside, ns=(last_ns + 2 * 10**9,) * 2)
+        return aside
 
     def thin_out(self, autosave: Path) -> None:
         """A robot that starts in a new origin every day must not fill its disk."""
-        pattern = re.compile(rf"{re.escape(autosave.stem)}\.\d{{8}}-\d{{6}}(-\d+)?")
-        older = [each for each in self.path.glob(f"*{SUFFIX}") if pattern.fullmatch(each.stem)]
-        older.sort(key=lambda each: each.stat().st_mtime_ns)
+        older = sorted(self._older(autosave), key=lambda each: each.stat().st_mtime_ns)
         largest = max(older, key=lambda each: each.stat().st_size, default=None)
         for each in older[:-KEPT_AUTOSAVES]:
             if each != largest:
                 each.unlink()
+
+    def _older(self, path: Path) -> list[Path]:
+        pattern = re.compile(rf"{re.escape(path.stem)}\.\d{{8}}-\d{{6}}(-\d+)?")
+        return [each for each in self.path.glob(f"*{path.suffix}") if pattern.fullmatch(each.stem)]

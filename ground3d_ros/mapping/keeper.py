@@ -52,7 +52,7 @@ class MapKeeper:
         self._aside: _SetAside | None = None
         self._restored_at = 0, 0  # epoch and revision
         # Only a later state of the same map may overwrite a file.
-        self._epoch_in: dict[Path, int] = {}
+        self._written: dict[Path, tuple[int, ...]] = {}
         self._autosaved: tuple[int, ...] = ()
         self._shelved_ids: tuple[int, ...] = ()
 
@@ -72,8 +72,9 @@ class MapKeeper:
             if self.paused:
                 return True
             if self._trial:
-                self._judge(self._trial, frame)
-                return True
+                if is_usable := self.mapper.accepts(frame):  # a covered camera says nothing about the origin
+                    self._judge(self._trial, frame)
+                return is_usable
             is_fused = self._fuse(frame)
             if is_fused and self._aside and self.fused % LOOK_BACK_PERIOD == 0:
                 self._look_back(self._aside, frame)
@@ -101,22 +102,26 @@ class MapKeeper:
                 raise Ground3dError("The map is empty, so nothing was saved.")
 
             def make_way() -> None:
-                if not is_cloud and self._epoch_in.get(path) != snapshot.epoch:
+                if self._written.get(path) != _mark(path, snapshot.epoch):
                     asides.append(self.folder.set_aside(path))
 
             self.folder.create()
             write_map(path, SavedMap(snapshot, state, self.shelf.all()), make_way)
-            self._epoch_in[path] = snapshot.epoch
+            self._written[path] = _mark(path, snapshot.epoch)
         return f"Saved {path}.{_kept_as(*asides)}"
 
     def load(self, name: str) -> str:
         with self._filing:
             path = self.folder.existing(name.strip() or self.autosave_name)
-            self._restore(path, read_map(path), was_asked_for=True)
+            saved = read_map(path)
+            if path != self.folder.file(self.autosave_name):
+                self._autosave_before_leaving()
+            self._restore(path, saved, was_asked_for=True)
         return f"Loaded {path}. It gives grasps and goals, and mapping goes on, once the camera's depth agrees with it."
 
     def reset(self) -> str:
         with self._filing, self._fusing:
+            self._autosave_before_leaving()
             return f"The map starts anew.{_kept_as(self._start_anew())}"
 
     def restore_autosave(self) -> None:
@@ -134,6 +139,12 @@ class MapKeeper:
                 self._autosaved = state
                 with suppress(OSError):
                     self.folder.thin_out(self.folder.file(self.autosave_name))
+
+    def _autosave_before_leaving(self) -> None:
+        try:
+            self.autosave()
+        except Ground3dError as error:
+            logger.warning("What was mapped since the last autosave is not kept. %s", error)
 
     def _fuse(self, *frames: Frame) -> bool:
         count = sum(map(self.mapper.integrate, frames))
@@ -154,8 +165,10 @@ class MapKeeper:
             except Ground3dError as error:
                 raise Ground3dError(f"Cannot load {path}. {error}") from error
             self._trial, self._was_asked_for, self._aside = Trial(), was_asked_for, None
-            self._restored_at, self._epoch_in[path] = (self.mapper.epoch, self.mapper.revision), self.mapper.epoch
+            self._restored_at = self.mapper.epoch, self.mapper.revision
             self._follow_keyframes()
+            if len(self._shelved_ids) == len(saved.snapshot.keyframes):  # under smaller limits, the file holds more
+                self._written[path] = _mark(path, self.mapper.epoch)
             for each in saved.understanding:
                 self.shelf.put(each)
 
@@ -200,6 +213,14 @@ class MapKeeper:
             for kept in understanding:
                 self.shelf.put(kept)
             logger.info("The camera's depth agrees with %s after all; mapping goes on from it.", aside.path)
+
+
+def _mark(path: Path, epoch: int) -> tuple[int, ...]:
+    """Changes with the map, and when someone else writes the file."""
+    with suppress(OSError):
+        status = path.stat()
+        return epoch, status.st_mtime_ns, status.st_size
+    return ()
 
 
 def _kept_as(aside: Path | None = None) -> str:

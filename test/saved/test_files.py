@@ -104,7 +104,7 @@ def test_a_file_that_cannot_be_used_leaves_the_live_map_alone(start, frames, cha
 
 
 def test_a_disk_that_fills_up_loses_no_save(start, frames):
-    keeper = start(*frames)
+    keeper = start(*frames, autosave=False)
     keeper.save("kitchen")
     path = keeper.folder.file("kitchen")
     good, limits = path.read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)

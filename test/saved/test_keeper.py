@@ -1,5 +1,7 @@
 """Autosave, and when a restored map is trusted."""
 
+import os
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -112,6 +114,48 @@ def test_old_autosaves_are_thinned_out_but_the_largest_stays(start, frames, good
         keeper.take(frames[0])
         keeper.autosave()
     assert len(files(keeper)) == KEPT_AUTOSAVES + 2 and good in files(keeper).values()
+
+
+def test_the_map_last_set_aside_is_kept_though_the_clock_has_gone_back(start, frames, good):
+    keeper = start()
+    for day in range(1, KEPT_AUTOSAVES + 2):
+        older = keeper.folder.path / f"autosave.2099010{day}-000000.npz"
+        older.write_bytes(good + b"larger")
+        os.utime(older, (time.time() + day * 86400,) * 2)
+    keeper.reset()
+    keeper.take(frames[0])
+    keeper.autosave()
+    assert good in files(keeper).values()
+
+
+def test_a_start_under_smaller_limits_does_not_overwrite_the_fuller_map(start, frames, good):
+    keeper = start(*[frames[0]] * 3, max_keyframes=1)
+    keeper.autosave()
+    assert good in files(keeper).values() and files(keeper)["autosave.npz"] != good
+
+
+@pytest.mark.parametrize("name", ["kitchen.npz", "kitchen.ply"])
+def test_a_file_that_someone_else_wrote_is_kept(start, frames, name):
+    keeper = start(frames[0])
+    keeper.save(name)
+    keeper.folder.file(name).write_bytes(b"copied here")
+    keeper.save(name)
+    assert b"copied here" in files(keeper).values()
+
+
+@pytest.mark.parametrize("leave", [lambda keeper: keeper.reset(), lambda keeper: keeper.load("first")])
+def test_leaving_a_map_keeps_what_came_after_its_last_autosave(start, frames, leave):
+    keeper = start(frames[0])
+    keeper.save("first")
+    keeper.take(frames[1])
+    leave(keeper)
+    assert [read_map(path).snapshot.revision for path in keeper.folder.path.glob("autosave*")] == [2]
+
+
+def test_a_covered_camera_decides_nothing(start, frames, good):
+    keeper, covered = start(), replace(frames[0], depth_m=0 * frames[0].depth_m)
+    assert not any(keeper.take(covered) for _ in range(UNDECIDED_FRAMES + 1)) and "covered" in keeper.mapper.problem
+    assert (keeper.trust, files(keeper)) == (Trust.UNCHECKED, {"autosave.npz": good})
 
 
 def test_a_replay_neither_restores_nor_replaces_the_autosave(start, frames, good):
