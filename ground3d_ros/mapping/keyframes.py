@@ -11,6 +11,7 @@ from itertools import compress
 import numpy as np
 from PIL import Image
 
+from ground3d_ros.geometry.boxes import meeting
 from ground3d_ros.geometry.voxels import cell_keys
 from ground3d_ros.mapping.loops import spread_over_loop, was_right
 from ground3d_ros.mapping.outdating import View, blanked
@@ -77,9 +78,8 @@ class Keyframes:
 
     def near(self, bounds: Array, margin_m: float = 0.0) -> dict[int, View]:
         """Those that saw some of this space, so that a frame's cost does not grow with the map."""
-        all_bounds = np.array([view.bounds for view in self._views.values()]).reshape(-1, 2, 3)
-        meets = ((all_bounds[:, 0] < bounds[1] + margin_m) & (all_bounds[:, 1] > bounds[0] - margin_m)).all(axis=1)
-        return dict(compress(self._views.items(), meets))
+        all_bounds = np.array([view.bounds for view in self._views.values()])
+        return dict(compress(self._views.items(), meeting(all_bounds, bounds[0] - margin_m, bounds[1] + margin_m)))
 
     def shift(self, shift: Shift) -> None:
         for number, view in list(self._views.items()):

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from ground3d_ros.mapping.alignment import CLEAR_GAIN, GOOD_FIT, Aligner
-from ground3d_ros.mapping.recoloring import colors_at, recolored
+from ground3d_ros.mapping.recoloring import colors_at, has_own_color, recolored
 from ground3d_ros.mapping.samples import Samples
 from ground3d_ros.mapping.sighting import SEEN, SEEN_THROUGH, SEEN_WELL, sight
 from ground3d_ros.mapping.tracking import gap_m
@@ -36,6 +36,10 @@ class View(Samples):
         return colors_at(self.frame, self.valid, self.step)
 
     @cached_property
+    def _has_own_color(self) -> Array:
+        return np.asarray(has_own_color(self)[self.valid])
+
+    @cached_property
     def _doubts(self) -> Array:
         """Looks in a row that contradicted each point."""
         return np.zeros(len(self.points), np.int8)
@@ -60,7 +64,7 @@ class View(Samples):
         close = np.zeros(len(self.points), bool)
         verdicts = sight(frame, self.points, self.frame, close=close)
         through, seen = verdicts == SEEN_THROUGH, verdicts >= SEEN
-        doubted = through | recolored(frame, self.points, self._colors, verdicts == SEEN_WELL)
+        doubted = through | recolored(frame, self.points, self._colors, (verdicts == SEEN_WELL) & self._has_own_color)
         if self._last_look is None or gap_m(pose, self._last_look) > STEADY_M:
             self._watched[:] &= self._doubts > 0
         self._last_look = pose
@@ -74,6 +78,8 @@ class View(Samples):
         found = []
         for patch in self.patches(doubted & (self._doubts >= GONE_LOOKS)) if self.is_doubted else ():
             self._doubts[patch] = 0
+            if not through[patch].any() and not _shows_own_color(witness, self.points[patch]):
+                continue
             is_watched = np.mean(self._watched[patch] & through[patch]) > 0.5
             if is_watched or not self._is_pose_error(witness, patch, np.sum(close & seen) / max(seen.sum(), 1)):
                 found.append((self.points[patch], not through[patch].any()))
@@ -102,6 +108,13 @@ class View(Samples):
         colors = np.tile(self._colors[rows], (len(points) // len(rows), 1))
         fine = seen & ~recolored(frame, points, colors, seen, most_share=1.0)
         return bool((fine.reshape(-1, len(rows)).mean(axis=1) > 0.7).any())
+
+
+def _shows_own_color(witness: Samples, points: Array) -> bool:
+    rows, columns, _, _ = witness.frame.pixels_of(points)
+    flags = has_own_color(witness)
+    cells = np.minimum(np.array([rows, columns]).T // witness.step, np.array(flags.shape) - 1)
+    return bool(np.count_nonzero(flags[tuple(cells.T)]) >= CHANGE_SAMPLES)
 
 
 def blanked(keyframe: Frame, gone: Array, witness: Frame) -> Frame:

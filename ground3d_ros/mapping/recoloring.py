@@ -1,8 +1,10 @@
 """Finds surfaces that are still there but look different, as a table does where a book has gone."""
 
 import numpy as np
+from scipy import ndimage
 
 from ground3d_ros.mapping.blocks import kernel
+from ground3d_ros.mapping.samples import Samples
 from ground3d_ros.mapping.sighting import POSE_SLACK_M, POSE_SLACK_RAD, WINDOW
 from ground3d_ros.sensors.frame import Frame
 from ground3d_ros.types import Array
@@ -11,6 +13,8 @@ DARK = 24  # added to every channel, since the hue of near black is noise
 BRIGHTER = 2.3  # times; a shadow or a sheen stays under it
 OTHER_HUE = 0.25  # summed over the channels' shares
 MOST_SHARE = 0.25  # of the points; more is a change of light
+EDGE_BEND = 0.06  # of the inverse depth, over three samples in a line
+BLEED_RAD = 0.04  # colour lies up to this far from its depth, through poor registration or a late shutter
 
 
 def recolored(frame: Frame, points: Array, colors: Array, shown: Array, most_share: float = MOST_SHARE) -> Array:
@@ -18,6 +22,17 @@ def recolored(frame: Frame, points: Array, colors: Array, shown: Array, most_sha
     color = np.require(frame.color, np.uint8, ["C", "A", "W"])
     flags: Array = _recolored(points, colors, shown, color, frame.camera.values, frame.map_from_camera)
     return flags & (np.count_nonzero(flags) <= most_share * np.count_nonzero(shown))
+
+
+def has_own_color(view: Samples) -> Array:
+    """(rows, columns) flags of the samples too far from any edge to have taken the colour of what lies across it."""
+    depth_m = view.frame.depth_m[view.step // 2 :: view.step, view.step // 2 :: view.step]
+    depth_m = np.where(view.valid, depth_m, ndimage.maximum_filter(depth_m, 3))  # a shadow lies on the farther side
+    nearness = 1 / np.where(depth_m > 0, depth_m, np.inf)
+    bends = [np.abs(ndimage.correlate1d(nearness, [1, -2, 1], axis, mode="nearest")) for axis in (0, 1)]
+    bends[0][[0, -1]] = bends[1][:, [0, -1]] = 0
+    reach = round(BLEED_RAD * view.frame.camera.fx / view.step)
+    return np.asarray(~ndimage.maximum_filter(np.maximum(*bends) > EDGE_BEND * nearness, 2 * max(reach - 1, 0) + 1))
 
 
 def colors_at(frame: Frame, valid: Array, step: int) -> Array:

@@ -116,6 +116,14 @@ def test_a_flat_thing_comes_and_goes_by_its_colour(robot, later):
     assert robot.ask("Is there a box?").verdict is False
 
 
+def test_colour_that_lies_beside_its_depth_outdates_nothing(robot):
+    for step in range(0, 40, 2):
+        frame = view((*ROOM, BOX), step)
+        robot.mapper.integrate(replace(frame, color=np.roll(frame.color, 8, axis=1)))
+    keyframes = robot.mapper.snapshot().keyframes
+    assert max(keyframes) == len(keyframes)
+
+
 def test_a_screen_that_keeps_changing_gets_few_keyframes(robot):
     for color in [PAINTS["box"], PAINTS["mug"]] * 6:
         robot.see([replace(BOX, color=color)], [0] * 8)
