@@ -15,6 +15,7 @@ from scipy.spatial import cKDTree
 
 from ground3d_ros.mapping.fusion import TRUNCATION
 from ground3d_ros.mapping.mapper import Mapper, warm_up
+from ground3d_ros.mapping.volume import Volume
 from ground3d_ros.sensors.recordings import read_frames
 from ground3d_ros.settings import Settings
 
@@ -41,7 +42,8 @@ class Peer:
 
 
 def peer_input(frame):
-    camera = frame.camera
+    # Open3D rounds a projected voxel down to its pixel, so in its terms a pixel's centre lies at one half.
+    camera = replace(frame.camera, cx=frame.camera.cx + 0.5, cy=frame.camera.cy + 0.5)
     return (
         o3d.t.geometry.Image(np.rint(frame.depth_m * 1000).astype(np.uint16)),
         o3d.t.geometry.Image(frame.color),
@@ -51,7 +53,7 @@ def peer_input(frame):
 
 
 def compare(frames):
-    mapper, peers = Mapper(SETTINGS), {side: Peer(side) for side in (4, 8, 16)}
+    mapper, volume, peers = Mapper(SETTINGS), Volume(SETTINGS), {side: Peer(side) for side in (4, 8, 16)}
     times_ms = defaultdict(list)
 
     def timed(name, call, *arguments):
@@ -62,22 +64,31 @@ def compare(frames):
     for number, frame in enumerate(frames, 1):
         if is_due := number % SNAPSHOT_PERIOD == 0:
             mapper.snapshot()
-        timed(("fuse", 0), mapper.integrate, frame)
+        timed(("fuse", 0), volume.integrate, frame)
+        timed(("all", 0), mapper.integrate, frame)
         for side, peer in peers.items():
             timed(("fuse", side), peer.integrate, *peer_input(frame))
         if is_due:
             timed(("snapshot", 0), mapper.snapshot)
             for side, peer in peers.items():
                 timed(("snapshot", side), peer.points)
-    for step in ("fuse", "snapshot"):
-        ours_ms = np.median(times_ms[step, 0])
-        peer_ms, side = min((np.median(times_ms[step, side]), side) for side in peers)
-        print(f"{step}: {ours_ms:.1f} ms; Open3D (blocks of {side}) {peer_ms:.1f} ms; {peer_ms / ours_ms:.1f}x faster")
-    ours = mapper.snapshot().points
-    for least_weight, name in ((0.5, "every voxel"), (3.0, "its default, voxels seen over 3 times")):
-        theirs = peers[8].points(least_weight)
-        shares = [np.mean(cKDTree(b).query(a)[0] <= SETTINGS.voxel_size_m) for a, b in ((ours, theirs), (theirs, ours))]
-        print(f"within a voxel ({name}): {shares[0]:.1%} of our surface, {shares[1]:.1%} of Open3D's")
+    for name, ours, theirs in (
+        ("fuse and clear", "fuse", "fuse"),
+        ("the same with checks, pose tracking and keyframes", "all", "fuse"),
+        ("snapshot", "snapshot", "snapshot"),
+    ):
+        ours_ms = np.median(times_ms[ours, 0])
+        peer_ms, side = min((np.median(times_ms[theirs, side]), side) for side in peers)
+        print(f"{name}: {ours_ms:.1f} ms; Open3D (blocks of {side}) {peer_ms:.1f} ms; {peer_ms / ours_ms:.1f}x faster")
+    ours, theirs = mapper.snapshot().points, peers[8].points()
+    for name, first, second in (
+        ("ours and Open3D's", ours, theirs),
+        ("ours and Open3D's default, of voxels seen over 3 times", ours, peers[8].points(3.0)),
+        ("Open3D's own with blocks of 8 and of 4", theirs, peers[4].points()),
+    ):
+        pairs = (first, second), (second, first)
+        shares = [np.mean(cKDTree(b).query(a)[0] <= SETTINGS.voxel_size_m) for a, b in pairs]
+        print(f"surfaces within a voxel of each other, {name}: {shares[0]:.1%} and {shares[1]:.1%}")
 
 
 def lap_ms(mapper, frames, shift_m=0.0):

@@ -3,15 +3,16 @@
 from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 from scipy.spatial import cKDTree
 
 from ground3d_ros.answers.things import FEWEST_POINTS, Body, Thing
 from ground3d_ros.backends.protocol import Candidate
+from ground3d_ros.geometry.boxes import meeting
 from ground3d_ros.geometry.voxels import share_near, thinned
 from ground3d_ros.language.plan import Target
-from ground3d_ros.types import Array
 
 RECORD_BYTES, POINT_BYTES = 2000, 56  # a point, its colour and its place in the tree
 
@@ -56,7 +57,8 @@ class Identities:
             object_id = 0
             if len(body.points) >= FEWEST_POINTS:
                 taken = {thing.id for thing in things}
-                nearby = [ids[i] for i in _overlapping(bounds, body) if ids[i] not in taken]
+                is_near = meeting(bounds, body.tree.mins - 0.02, body.tree.maxes + 0.02)
+                nearby = [known for known in compress(ids, is_near) if known not in taken]
                 likeness, known_id = max(((self._likeness(body, known), known) for known in nearby), default=(0, 0))
                 object_id = known_id if likeness > 0.6 else self.last_id + 1
                 self.last_id = max(self.last_id, object_id)
@@ -88,8 +90,3 @@ class Identities:
             candidate = replace(candidate, points=points, colors=colors, fringe=None, outlined_in=())
             self._records[thing.id] = Record(candidate, thing.source, thing.whole_id, cKDTree(candidate.points))
         self._records.move_to_end(thing.id)
-
-
-def _overlapping(bounds: Array, body: Body) -> Array:
-    bounds = bounds.reshape(-1, 2, 3)
-    return np.flatnonzero(((bounds[:, 0] <= body.tree.maxes + 0.02) & (bounds[:, 1] >= body.tree.mins - 0.02)).all(1))

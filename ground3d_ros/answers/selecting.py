@@ -10,7 +10,7 @@ from ground3d_ros.answers.dialogue import Dialogue
 from ground3d_ros.answers.finding import Finder
 from ground3d_ros.answers.ranking import SIZE_WORDS, Standing, size_fit, standings
 from ground3d_ros.answers.relations import holds, holds_for_viewer, is_between
-from ground3d_ros.answers.things import CLEAR, IN_DOUBT, POSSIBLE, SURE, WORTH_NAMING, Thing
+from ground3d_ros.answers.things import CLEAR, FAIR, IN_DOUBT, POSSIBLE, SURE, WORTH_NAMING, Thing
 from ground3d_ros.backends.protocol import MOST_WHOLES
 from ground3d_ros.language.plan import Constraint, Rank, Reference, Relation, Target
 from ground3d_ros.language.things import PARTS, head
@@ -57,6 +57,12 @@ class Selector:
         self.doubts.append(doubt)
         self.guessed = True
 
+    def doubt_outshone(self, things: Sequence[Thing], among: Sequence[Thing]) -> int:
+        """Returns how many are doubted."""
+        if doubted := [f"{thing.label} {thing.id}" for thing in things if is_outshone(thing, among[0])]:
+            self.guess(f"I may have misnamed {wording.joined(doubted)}.")
+        return len(doubted)
+
     def matches(self, target: Target) -> list[Thing]:
         """All that may fit, best first."""
         if target in self.pinned:
@@ -99,7 +105,9 @@ class Selector:
         things = likely(placed)
         if things[0].confidence < SURE:
             self.guess(wording.doubt(target, things[0]))
-        elif not (plural or target.any_one):
+        elif plural:
+            self.doubt_outshone(things, things)
+        elif not target.any_one:
             rivals = [thing for thing in things if _is_rival(thing, things[0])]
             if len(rivals) > 1:
                 self.choice = self.choice or Choice(target, rivals)
@@ -245,6 +253,7 @@ class Selector:
         if len(order) < rank.place:
             return []
         winner = order[rank.place - 1]
+        self.doubt_outshone([winner.thing], placed)
         wider = self.order([t for t in placed if t.confidence >= min(POSSIBLE, winner.thing.confidence)], rank)
         if len(wider) >= rank.place and wider[rank.place - 1].thing.id != winner.thing.id:
             self.guess(f"There may be another {winner.thing.label}, which would change the order.")
@@ -256,6 +265,11 @@ class Selector:
 def likely(things: Sequence[Thing]) -> list[Thing]:
     """The sure ones, or else the best guess."""
     return [thing for thing in things if thing.confidence >= SURE] or list(things[:1])
+
+
+def is_outshone(thing: Thing, best: Thing) -> bool:
+    """The more views a map has, the more look-alikes just pass for a thing in one of them."""
+    return SURE <= thing.confidence < FAIR and not _is_rival(thing, best)
 
 
 def _other_than(things: list[Thing], taken: Sequence[Thing]) -> list[Thing]:

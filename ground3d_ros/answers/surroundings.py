@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
-from ground3d_ros.geometry.boxes import in_bounds
+from ground3d_ros.geometry.boxes import meeting
 from ground3d_ros.geometry.supports import floor_height_m, level_points
 from ground3d_ros.geometry.voxels import thinned
 from ground3d_ros.geometry.walls import walls
@@ -57,12 +58,24 @@ class Surroundings:
 
     def around(self, box: Box, margin_m: float) -> Array:
         """The indices of the surface points within the box's bounds along the map's axes."""
-        return in_bounds(self.snapshot.points, box.corners.min(axis=0) - margin_m, box.corners.max(axis=0) + margin_m)
+        return self.snapshot.within(box.corners.min(axis=0) - margin_m, box.corners.max(axis=0) + margin_m)
+
+    def level_around(self, box: Box, margin_m: float) -> Array:
+        index = self.around(box, margin_m)
+        return level_points(self.snapshot.points[index], self.snapshot.normals[index])
+
+    @cached_property
+    def _keyframe_bounds(self) -> Array:
+        return np.array([frame.bounds for frame in self.snapshot.keyframes.values()])
+
+    def _keyframes_at(self, points: Array) -> list[Frame]:
+        is_near = meeting(self._keyframe_bounds, points.min(axis=0), points.max(axis=0))
+        return list(compress(self.snapshot.keyframes.values(), is_near))
 
     def resolution_m(self, points: Array) -> tuple[float, float]:
         """The range and a pixel's width at these points, in the nearest keyframe that faces them."""
         sample, best = thinned(points, 50), None
-        for frame in self.snapshot.keyframes.values():
+        for frame in self._keyframes_at(sample):
             _, _, depth_m, inside = frame.pixels_of(sample)
             if inside.mean() > 0.3:
                 range_m = float(np.median(depth_m[inside]))
@@ -74,7 +87,7 @@ class Surroundings:
         sample = thinned(points, 3000)
         end = sample[np.argsort(sample @ outward)[-max(len(sample) // 40, 1) :]]
         in_view, seen = np.zeros((2, len(end)), bool)
-        for frame in frames or self.snapshot.keyframes.values():
+        for frame in frames or self._keyframes_at(sample):
             sight = end.mean(axis=0) - frame.map_from_camera[:3, 3]
             range_m = float(np.linalg.norm(sight))
             step_m = max(0.012 * range_m, 0.015)

@@ -9,12 +9,13 @@ from scipy.spatial import cKDTree
 from ground3d_ros.answers.surroundings import Surroundings
 from ground3d_ros.backends.protocol import Candidate
 from ground3d_ros.geometry.boxes import upright_box
-from ground3d_ros.geometry.supports import support_height_m
+from ground3d_ros.geometry.supports import WIDEST_RING_M, support_height_m
 from ground3d_ros.geometry.voxels import thinned
 from ground3d_ros.language.plan import Target
 from ground3d_ros.types import Array, Box, GroundedObject
 
 CLEAR = 0.8  # from here up, it makes a name ambiguous however sure another is
+FAIR = 0.7  # under this, it is doubted beside a far better example of its kind
 SURE = 0.5  # from here up, a candidate is taken to be the thing named
 IN_DOUBT = 0.45  # for what can be neither confirmed nor ruled out
 POSSIBLE = 0.42  # from here up, it stands in the way of a "no" or a count
@@ -56,7 +57,8 @@ class Body:
         on_floor = self.candidate.stands_on_floor and floor_m is not None and -0.1 < bottom_m - floor_m < 0.9
         support_m = floor_m if on_floor and self.surroundings.floor_is_sure else None
         if support_m is None:
-            support_m = support_height_m(box, self.surroundings.level, min(0.015 + 0.2 * box.size[2], 0.12))
+            level = self.surroundings.level_around(box, 2**0.5 * WIDEST_RING_M)
+            support_m = support_height_m(box, level, min(0.015 + 0.2 * box.size[2], 0.12))
         return support_m if support_m is not None and support_m < top_m else None
 
     @cached_property

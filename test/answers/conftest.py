@@ -31,6 +31,7 @@ class TrueNames:
 
     needs_plan = True
     pending = 0
+    things = THINGS
 
     def __init__(self):
         self.confidence, self.hidden = {}, set()
@@ -43,7 +44,7 @@ class TrueNames:
 
     def ground(self, query):
         nouns = query.target.kinds or (query.target.noun,)
-        things = [("handle", [HANDLE])] * (query.within.label == "cabinet") if query.within else THINGS
+        things = [("handle", [HANDLE])] * (query.within.label == "cabinet") if query.within else self.things
         named = [thing for thing in things if (thing[0] in nouns or nouns == ("",)) and thing[0] not in self.hidden]
         return Grounding([candidate for thing in named if len((candidate := self.candidate(*thing)).points)])
 

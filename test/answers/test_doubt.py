@@ -35,6 +35,17 @@ def test_a_no_or_a_count_is_unsure_while_views_are_unread(ask, question, cause):
     assert ask("Where is the chair?").status is Status.OK
 
 
+def test_a_thing_that_barely_passes_beside_a_clear_one_is_not_vouched_for(ask):
+    clear, weak = (ask.backend.candidate(*thing) for thing in ask.backend.things if thing[0] == "mug")
+    ask.backend.ground = lambda query: Grounding([clear, replace(weak, confidence=0.6)])
+    answer = ask("Is there a mug?")
+    assert (answer.status, answer.verdict, [mug.confidence for mug in answer.objects]) == (Status.OK, True, [0.9])
+    assert ask("the left mug").status is Status.OK
+    for question in "How many mugs are there?", "Where are the mugs?", "the right mug":
+        answer = ask(question)
+        assert answer.status is Status.UNSURE and "misnamed mug 2" in answer.text, question
+
+
 def test_a_thing_beyond_depth_range_is_not_absent_and_has_no_size(ask):
     far = replace(ask.backend.candidate("sofa", [((9, 9, 9), (9, 9, 9), None)]), confidence=0.9)
     ask.backend.ground = lambda query: Grounding([far])

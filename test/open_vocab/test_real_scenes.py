@@ -8,10 +8,12 @@ from PIL import Image
 from skimage.data import stereo_motorcycle
 
 from ground3d_ros import Ground3dError, Scene, Status
+from ground3d_ros.engine import Engine
 from ground3d_ros.mapping.mapper import Mapper
 from ground3d_ros.sensors.frame import Frame, Pinhole
 from ground3d_ros.sensors.recordings import read_frames
 from ground3d_ros.settings import Settings
+from ground3d_ros.types import Request
 
 
 def scene_of(frames, **settings):
@@ -83,6 +85,41 @@ def test_an_attribute_that_does_not_fit_is_not_ok(table_top):
     for thing in ("wooden laptop", "paper mug", "full bowl", "empty bowl"):
         assert table_top.ask(f"Where is the {thing}?").status is not Status.OK, thing
     assert table_top.ask("Does the laptop have a screen?").verdict is True
+
+
+def following(scene, *keyframes):
+    """An engine that knows what the scene's does, and whose map now has these keyframes."""
+    engine, known = Engine(Settings()), scene._engine.memory
+    engine.update(scene.snapshot)
+    for each in known.understood():
+        engine.memory.recall(known.understanding(each))
+    engine.update(replace(scene.snapshot, keyframes=dict(enumerate(keyframes, 2))))
+    return engine
+
+
+def test_blanking_a_thing_removes_it_and_needs_no_new_look(table_top):
+    (keyframe,) = table_top.snapshot.keyframes.values()
+    rows, columns, _, _ = keyframe.pixels_of(table_top.ask("Where is the mug?").objects[0].points)
+    color, depth_m = keyframe.color.copy(), keyframe.depth_m.copy()
+    window = np.s_[rows.min() - 9 : rows.max() + 9, columns.min() - 9 : columns.max() + 9]
+    color[window], depth_m[window] = 128, 0
+    engine = following(table_top, replace(keyframe, color=color, depth_m=depth_m))
+    assert engine.pending == 0 and engine.ask(Request("Is there a mug?")).verdict is False
+    answer = engine.ask(Request("How tall is the laptop?"))
+    assert (answer.status, answer.measurements[0].value) == (Status.OK, pytest.approx(0.1686, abs=0.008))
+    assert following(table_top, replace(keyframe, color=color)).pending == 1  # another picture, and no blank
+
+
+def test_unread_views_that_could_outvote_a_name_leave_it_in_doubt_unless_it_is_clear(table_top):
+    (keyframe,) = table_top.snapshot.keyframes.values()
+    unread = [replace(keyframe, color=keyframe.color // number, stamp_s=number) for number in (2, 3)]
+    engine, doubted = following(table_top, keyframe, *unread), set()
+    for name in "laptop", "bowl", "mug", "desk", "cup", "computer", "keyboard", "monitor", "jar", "plate":
+        before, after = table_top.ask(f"Where is a {name}?"), engine.ask(Request(f"Where is a {name}?"))
+        if before.status is Status.OK:
+            doubted.add(is_doubted := before.objects[0].confidence < 0.8)
+            assert after.status is (Status.UNSURE if is_doubted else Status.OK), name
+    assert doubted == {True, False}
 
 
 def test_a_rolled_camera_gives_the_same_answer(data, table_top):

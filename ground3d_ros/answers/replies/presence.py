@@ -4,7 +4,7 @@ from ground3d_ros.answers import wording
 from ground3d_ros.answers.colors import color_fit, color_shares
 from ground3d_ros.answers.measuring import measure, whole_box
 from ground3d_ros.answers.replies.common import Reply, decide, yes_or_no
-from ground3d_ros.answers.selecting import Selector, likely
+from ground3d_ros.answers.selecting import Selector, is_outshone, likely
 from ground3d_ros.answers.things import CLEAR, POSSIBLE, SURE, Thing
 from ground3d_ros.geometry.voxels import share_near
 from ground3d_ros.language.plan import Plan, Target
@@ -28,7 +28,7 @@ def to_exists(plan: Plan, selector: Selector) -> Reply:
     # Without depth there is no size to check the name against.
     if matches[0].confidence < (SURE if matches[0].has_depth else CLEAR):
         selector.guess(wording.doubt(target, matches[0]))
-    things = [thing for thing in likely(matches) if thing.has_depth]
+    things = [thing for thing in likely(matches) if thing.has_depth and not is_outshone(thing, matches[0])]
     where = wording.places(things) if things else "it is in view, but I have no depth there"
     return Reply(f"Yes: {where}.", things, verdict=True, lists=True)
 
@@ -40,6 +40,7 @@ def to_count(plan: Plan, selector: Selector) -> Reply:
     maybe = sum(POSSIBLE <= thing.confidence < SURE for thing in matches)
     if maybe:
         selector.doubts.append(f"There may be {maybe} more.")
+    maybe += selector.doubt_outshone(sure, sure)
     things = [thing for thing in sure if thing.has_depth]
     if len(things) < len(sure):
         selector.doubts.append("Some are beyond depth range, where I cannot tell them apart.")

@@ -10,7 +10,8 @@ from scipy.special import expit
 
 from ground3d_ros.backends.open_vocab.merging import Found
 from ground3d_ros.backends.open_vocab.networks import Networks
-from ground3d_ros.backends.open_vocab.view import COSINE_SCALE, Region
+from ground3d_ros.backends.open_vocab.region import Region
+from ground3d_ros.backends.open_vocab.scoring import COSINE_SCALE
 from ground3d_ros.backends.open_vocab.vocabulary import head_name
 from ground3d_ros.backends.protocol import Candidate
 from ground3d_ros.types import Array

@@ -8,9 +8,9 @@ from weakref import WeakKeyDictionary
 from ground3d_ros.backends.open_vocab.attributes import unverifiable, with_attributes
 from ground3d_ros.backends.open_vocab.images import upright
 from ground3d_ros.backends.open_vocab.merging import merge
-from ground3d_ros.backends.open_vocab.networks import Phrases, load_networks
+from ground3d_ros.backends.open_vocab.networks import load_networks
 from ground3d_ros.backends.open_vocab.parts import CloseLook, best_view, lies_on, window
-from ground3d_ros.backends.open_vocab.sightings import FAINTEST, Sighting, distinct_sightings
+from ground3d_ros.backends.open_vocab.sightings import FAINTEST, Sighting, distinct_sightings, sightings_in_map
 from ground3d_ros.backends.open_vocab.view import View
 from ground3d_ros.backends.open_vocab.views import Views
 from ground3d_ros.backends.open_vocab.vocabulary import BY_NAME, STRUCTURE, split_compound
@@ -61,10 +61,8 @@ class OpenVocabBackend:
         keyframe = min(reversed(waiting), key=lambda keyframe: self._attempts.get(keyframe, 0))
         self._attempts[keyframe] = self._attempts.get(keyframe, 0) + 1
         view = View(upright(keyframe), self._networks)
-        if regions := view.everyday_regions():
-            evidence = view.evidence(regions, self._networks.vocabulary).max(axis=1)
-            for region in compress(regions, evidence > FAINTEST):
-                _ = region.own_mask  # lifted now, so that no question about an everyday thing waits for it
+        for region in compress(view.everyday_regions, view.everyday_evidence.max(axis=1) > FAINTEST):
+            _ = region.own_mask  # lifted now, so that no question about an everyday thing waits for it
         self._views.add(keyframe, view)
         self._keep_within_budget()
 
@@ -134,12 +132,21 @@ class OpenVocabBackend:
         if state != self._found_for or len(self._found) > MOST_PHRASES:
             self._found, self._found_for = {}, state
         if (nouns, attributes) not in self._found:
-            phrases = self._networks.phrases(nouns) if nouns else self._networks.vocabulary
-            sightings = [sighting for view in views for sighting in _sightings(view, phrases, named=bool(nouns))]
-            frames = [view.frame for view in views]
-            found = merge(sightings, frames, snapshot, FAINTEST if nouns else UNASKED_EVIDENCE)
+            frames, unread = [view.frame for view in views], self._views.waiting()
+            found = merge(
+                self._sightings(nouns, views), frames, snapshot, FAINTEST if nouns else UNASKED_EVIDENCE, unread
+            )
             self._found[nouns, attributes] = with_attributes(found, attributes, self._networks)
         return self._found[nouns, attributes]
+
+    def _sightings(self, nouns: Sequence[str], views: Sequence[View]) -> list[Sighting]:
+        """Without nouns, of whatever the vocabulary names."""
+        if nouns:
+            phrases = self._networks.phrases(nouns)
+            return sightings_in_map([view.scored(phrases) for view in views], nouns)
+        scored = [(view.everyday_regions, view.everyday_evidence - BEST_OF_MANY) for view in views]
+        found = (one for each in scored for one in distinct_sightings(*each, self._networks.vocabulary.names))
+        return [one for one in found if one.label not in STRUCTURE and one.evidence > UNASKED_EVIDENCE]
 
     def _parts(
         self,
@@ -163,12 +170,3 @@ class OpenVocabBackend:
         look = looks.pop(key, None) or CloseLook(whole, view.keyframe, self._networks)
         self._close_looks = dict([*looks.items(), (key, look)][-MOST_CLOSE_LOOKS:])
         return look
-
-
-def _sightings(view: View, phrases: Phrases, *, named: bool) -> list[Sighting]:
-    regions = list(dict.fromkeys([*view.everyday_regions(), *(view.asked_regions(phrases) if named else ())]))
-    if not regions:
-        return []
-    evidence = view.evidence(regions, phrases) - (0 if named else BEST_OF_MANY)
-    found = distinct_sightings(regions, evidence, phrases.names)
-    return [one for one in found if named or (one.label not in STRUCTURE and one.evidence > UNASKED_EVIDENCE)]

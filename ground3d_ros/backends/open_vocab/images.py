@@ -1,5 +1,6 @@
 """Frames made ready for the networks: upright, of a bounded size, or cut down to one thing."""
 
+import zlib
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from ground3d_ros.sensors.frame import Frame, Pinhole
 from ground3d_ros.types import Array
 
+MASK_PIXELS = 320 * 240
 QUARTER_TURN = np.array([[0.0, -1, 0, 0], [1, 0, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]])
 
 
@@ -29,6 +31,15 @@ def cropped(frame: Frame, left: int, top: int, right: int, bottom: int, step: in
     height, width = frame.depth_m[window].shape
     camera = Pinhole(old.fx / step, old.fy / step, (old.cx - left) / step, (old.cy - top) / step, width, height)
     return replace(frame, color=frame.color[window], depth_m=frame.depth_m[window], camera=camera, open_space=None)
+
+
+def at_mask_size(frame: Frame) -> Frame:
+    step = max(round((frame.depth_m.size / MASK_PIXELS) ** 0.5), 1)
+    return cropped(frame, step // 2, step // 2, frame.camera.width, frame.camera.height, step)
+
+
+def checksum(color: Array) -> Array:
+    return np.array([zlib.crc32(np.ascontiguousarray(color).data)], np.int64)
 
 
 def look(frame: Frame, points: Array) -> tuple[Array, Array, Array, Array]:

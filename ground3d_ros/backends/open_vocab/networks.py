@@ -36,6 +36,7 @@ class Phrases:
     for_embedder: Array  # (N, E) unit rows
     rivals: Array  # (N, V) which vocabulary entries speak against each
     largest_m: Array  # (N,) how long a large one is; inf if unknown
+    entries: list[int] | None  # their places in the vocabulary, if all are in it
 
 
 class Networks:
@@ -55,10 +56,11 @@ class Networks:
         """A listed noun is read together with its synonyms, so that they all find the same things."""
         means = [self._mean(BY_NAME[name].names if name in BY_NAME else (name,)) for name in names]
         for_detector, for_embedder = (_unit(np.array(rows)) for rows in zip(*means, strict=True))
-        rivals = np.array([[is_rival(entry, name) for entry in ENTRIES] for name in names])
+        rivals = np.array([_rivals(name) for name in names])
         unlisted = np.array([name not in BY_NAME for name in names])[:, None]
         rivals &= ~(unlisted & (for_embedder @ self._entries.T > SAME_MEANING_COSINE))
-        return Phrases(tuple(names), for_detector, for_embedder, rivals, np.array([*map(largest_m, names)]))
+        entries = None if unlisted.any() else [ENTRIES.index(BY_NAME[name]) for name in names]
+        return Phrases(tuple(names), for_detector, for_embedder, rivals, np.array([*map(largest_m, names)]), entries)
 
     def _mean(self, names: Sequence[str]) -> list[Array]:
         pairs = [self._listed.get(name) or self._unlisted(name) for name in names]
@@ -110,6 +112,11 @@ def _digest(*models: str) -> str:
                 file.seek(int(offset))
                 digest.update(file.read(1024))
     return digest.hexdigest()[:16]
+
+
+@lru_cache(maxsize=1024)
+def _rivals(name: str) -> Array:
+    return np.array([is_rival(entry, name) for entry in ENTRIES])
 
 
 def _unit(rows: Array) -> Array:

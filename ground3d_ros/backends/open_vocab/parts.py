@@ -13,8 +13,10 @@ from scipy.special import log_expit, logsumexp
 
 from ground3d_ros.backends.open_vocab.images import cropped, look
 from ground3d_ros.backends.open_vocab.networks import Networks
+from ground3d_ros.backends.open_vocab.region import Region
+from ground3d_ros.backends.open_vocab.scoring import COSINE_SCALE, TYPICAL_QUALITY, best_boxes
 from ground3d_ros.backends.open_vocab.sightings import Sighting, distinct_sightings
-from ground3d_ros.backends.open_vocab.view import COSINE_SCALE, TYPICAL_QUALITY, Region, View
+from ground3d_ros.backends.open_vocab.view import View
 from ground3d_ros.backends.open_vocab.vocabulary import PARTS, Part, nearest_part
 from ground3d_ros.backends.protocol import Candidate
 from ground3d_ros.geometry.voxels import share_near, thinned
@@ -89,7 +91,7 @@ class CloseLook:
     def _evidence(self, regions: Sequence[Region], noun: str, whole_label: str) -> Array:
         networks, part = self._networks, nearest_part(noun)
         phrases = networks.phrases([noun, _compound(whole_label, noun)])
-        detected, misfit, _ = self.view.detected(regions, phrases)
+        detected, misfit, _ = best_boxes(self.view.detections, regions, phrases)
         embeddings = COSINE_SCALE * np.array([region.embedding for region in regions])
         alone, compound = phrases.for_embedder @ embeddings.T
         others = networks.phrases([other.names[0] for other in PARTS if other is not part])

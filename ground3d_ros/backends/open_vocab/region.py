@@ -21,6 +21,7 @@ class Region:
     quality: float  # 0 to 2: the segmenter's own estimate, plus how sharp the outline is
     bounds: Array  # left, top, right, bottom as shares of the image
     own_bits: Array | None = None  # the pixels that lifting has kept, packed; None until it is lifted
+    points_bytes: int = 0  # while `lifted` is held
 
     @property
     def mask(self) -> Array:
@@ -43,7 +44,9 @@ class Region:
     def lifted(self) -> tuple[Array, Array]:
         """Points and colours."""
         rows, columns = np.nonzero(self.own_mask)
-        return self.frame.points_in_map(columns, rows), self.frame.color[rows, columns]
+        points, colors = self.frame.points_in_map(columns, rows), self.frame.color[rows, columns]
+        self.points_bytes = points.nbytes + colors.nbytes
+        return points, colors
 
     @property
     def raw_points(self) -> Array:
@@ -58,14 +61,10 @@ class Region:
         points = self.raw_points
         return float(np.ptp(np.percentile(points, [15, 85], axis=0), axis=0).max()) if len(points) else 0.0
 
-    @property
-    def nbytes(self) -> int:
-        arrays = self.bits, self.embedding, self.own_bits, *vars(self).get("lifted", ())
-        return sum(array.nbytes for array in arrays if array is not None)
-
     def shed_points(self) -> None:
         """They come back from `own_bits` when next needed."""
         vars(self).pop("lifted", None)
+        self.points_bytes = 0
 
     def shared_pixels(self, other: "Region") -> int:
         return int(np.count_nonzero(np.unpackbits(np.bitwise_and(self.bits, other.bits))))

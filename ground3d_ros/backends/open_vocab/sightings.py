@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ground3d_ros.backends.open_vocab.view import Region
+from ground3d_ros.backends.open_vocab.region import Region
 from ground3d_ros.types import Array
 
 FAINTEST = -3.8  # log-odds under which a region is not worth lifting
 FAINT = -1.0
+MOST_FAINT_IN_MAP = 12  # every view has a faint guess at any noun; lifting them all would grow with the map
 MOST_FAINT = 2  # a view gives only its best few guesses
 
 
@@ -39,6 +40,13 @@ def distinct_sightings(regions: Sequence[Region], evidence: Array, labels: Seque
         elif sighting.evidence > repeated.evidence - 1.8:
             repeated.outlines.append(sighting.region)
     return kept
+
+
+def sightings_in_map(scored: Sequence[tuple[Sequence[Region], Array]], labels: Sequence[str]) -> list[Sighting]:
+    """From each view's regions and their evidence, skipping the views whose guesses are too faint to be kept."""
+    best = np.array([evidence.max(initial=-np.inf) for _, evidence in scored])
+    chosen = np.argsort(-best, kind="stable")[: np.count_nonzero(best >= FAINT) + MOST_FAINT_IN_MAP]
+    return [one for view in sorted(chosen.tolist()) for one in distinct_sightings(*scored[view], labels)]
 
 
 def _repeats(first: Sighting, second: Sighting) -> bool:

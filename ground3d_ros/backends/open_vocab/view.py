@@ -1,27 +1,24 @@
-"""What the networks make of one image: regions, and how well any phrase names each."""
+"""What the networks make of one image: its boxes, features and regions."""
 
-import zlib
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 from PIL import Image
-from scipy.special import log_expit
 
-from ground3d_ros.backends.open_vocab.images import cropped
+from ground3d_ros.backends.open_vocab.images import at_mask_size, checksum
 from ground3d_ros.backends.open_vocab.networks import Networks, Phrases
 from ground3d_ros.backends.open_vocab.region import Region
+from ground3d_ros.backends.open_vocab.scoring import box_iou, evidence_of
 from ground3d_ros.models.vision.detector import Detections
 from ground3d_ros.models.vision.features import Features
 from ground3d_ros.sensors.frame import Frame
 from ground3d_ros.types import Array
 
-MASK_PIXELS = 320 * 240
 SAME_BOX_IOU = 0.7
 EVERYDAY_REGIONS = 48  # segmented ahead of any question
 ASKED_REGIONS = 4  # more are segmented, at most this many a phrase, when the detector points elsewhere
 ASKED_LOGIT = -3.5
-COSINE_SCALE = 100.0
-TYPICAL_QUALITY = 1.75
 SEGMENTER_LEVELS = 3
 LAYOUT = 1  # of `View.arrays`. Raise it when their meaning changes; saved maps are then understood anew
 
@@ -30,11 +27,11 @@ class View:
     def __init__(self, frame: Frame, networks: Networks, kept: Mapping[str, Array] | None = None) -> None:
         """With `kept`, which `arrays` gave for the same picture, no network runs."""
         self.keyframe = frame
-        step = max(round((frame.depth_m.size / MASK_PIXELS) ** 0.5), 1)
-        self.frame = cropped(frame, step // 2, step // 2, frame.camera.width, frame.camera.height, step)
+        self.frame = at_mask_size(frame)
         self._networks = networks
         seen = kept or _look_at(frame.color, networks)
         self._seen = {name: array for name, array in seen.items() if not name.startswith("region_")}
+        self._seen_bytes = sum(array.nbytes for array in self._seen.values())
         self.detections = Detections(seen["boxes"], seen["box_weights"], seen["box_bias"])
         self._for_segmenter = [_features(seen, f"segmenter_{level}") for level in range(SEGMENTER_LEVELS)]
         self._for_embedder = _features(seen, "embedder")
@@ -47,7 +44,7 @@ class View:
         regions = list(by_box.values())
         lifted = [index for index, region in enumerate(regions) if region.own_bits is not None]
         return self._seen | {
-            "picture": _checksum(self.keyframe.color),
+            "picture": checksum(self.keyframe.color),
             "region_boxes": np.array(list(by_box), np.int64),
             "region_masks": np.array([region.bits for region in regions]),
             "region_embeddings": np.array([region.embedding for region in regions]),
@@ -60,7 +57,9 @@ class View:
 
     @property
     def nbytes(self) -> int:
-        return sum(each.nbytes for each in self._seen.values()) + sum(each.nbytes for each in self._regions.values())
+        regions = self._regions.values()
+        each_bytes = 2 * (self.frame.depth_m.size // 8) + 4 * self._for_embedder.steps.shape[-1]  # masks, embedding
+        return self._seen_bytes + len(regions) * each_bytes + sum([region.points_bytes for region in regions])
 
     def shed_points(self) -> None:
         for region in self._regions.values():
@@ -69,16 +68,39 @@ class View:
     def shed_asked_regions(self) -> None:
         self._regions = {box: self._regions[box] for box in self._everyday}
 
+    @property
     def everyday_regions(self) -> list[Region]:
         return self._of_boxes(self._everyday)
+
+    @cached_property
+    def everyday_evidence(self) -> Array:
+        """(everyday regions, vocabulary), so that a question about a listed noun only looks its answer up."""
+        vocabulary = self._networks.vocabulary
+        return evidence_of(self.detections, self.everyday_regions, vocabulary, vocabulary)
+
+    @cached_property
+    def _unsegmented_logits(self) -> Array:
+        """For each noun of the vocabulary, the best of the boxes that have no everyday region."""
+        others = np.flatnonzero(~np.isin(self._leader, self._everyday))
+        logits = self.detections.logits(self._networks.vocabulary.for_detector, others)
+        return np.asarray(logits.max(axis=0, initial=-np.inf))
+
+    def scored(self, phrases: Phrases) -> tuple[list[Region], Array]:
+        """The regions that the phrases may name, and (regions, phrases) log-odds that they do."""
+        regions, listed, vocabulary = self.everyday_regions, phrases.entries, self._networks.vocabulary
+        if listed is not None and self._unsegmented_logits[listed].max() <= ASKED_LOGIT:
+            return regions, self.everyday_evidence[:, listed]
+        regions = list(dict.fromkeys([*regions, *self.asked_regions(phrases)]))
+        return regions, evidence_of(self.detections, regions, phrases, vocabulary)
 
     def asked_regions(
         self, phrases: Phrases, most: int = ASKED_REGIONS, least_logit: float = ASKED_LOGIT
     ) -> list[Region]:
         """The regions of the boxes that the detector likes best for these phrases."""
         logits = self.detections.logits(phrases.for_detector).max(axis=1)
-        best = np.argsort(-logits, kind="stable")
-        return self._of_boxes(list(dict.fromkeys(self._leader[best[logits[best] > least_logit]].tolist()))[:most])
+        liked = np.flatnonzero(logits > least_logit)
+        liked = liked[np.argsort(-logits[liked], kind="stable")]
+        return self._of_boxes(list(dict.fromkeys(self._leader[liked].tolist()))[:most])
 
     def segment(self, prompts: Array) -> list[Region]:
         logits, estimates = self._networks.segmenter.segment(self._for_segmenter, prompts)
@@ -100,42 +122,12 @@ class View:
             np.packbits(masks.reshape(len(masks), -1), axis=1), embeddings, qualities, _bounds(masks)
         )
 
-    def detected(self, regions: Sequence[Region], phrases: Phrases) -> tuple[Array, Array, Array]:
-        """Each (regions, phrases): the logit of the box that speaks for the region, its log IoU with it, its index."""
-        logits = self.detections.logits(phrases.for_detector)
-        overlaps = box_iou(np.array([region.bounds for region in regions]), self.detections.boxes)
-        boxes = np.argpartition(-overlaps, 16, axis=1)[:, :16]
-        misfits = np.log(np.take_along_axis(overlaps, boxes, axis=1) + 1e-6)
-        best = np.argmax(logits[boxes] + 6 * misfits[..., None], axis=1)
-        box, misfit = (np.take_along_axis(values, best, axis=1) for values in (boxes, misfits))
-        return logits[box, np.arange(box.shape[1])], misfit, box
-
-    def evidence(self, regions: Sequence[Region], phrases: Phrases) -> Array:
-        """(regions, phrases) log-odds that each is the thing named, from all three networks."""
-        vocabulary = self._networks.vocabulary
-        detected, misfit, box = self.detected(regions, phrases)
-        embeddings = COSINE_SCALE * np.array([region.embedding for region in regions], np.float64)
-        likeness, rival_likeness = embeddings @ phrases.for_embedder.T, embeddings @ vocabulary.for_embedder.T
-        share = log_expit(likeness - np.log(np.exp(rival_likeness) @ phrases.rivals.T))
-        # A monitor looks much like a television, but both networks together like "monitor" better still.
-        boxes, row = np.unique(box, return_inverse=True)
-        rival = self.detections.logits(vocabulary.for_detector, boxes)[row.reshape(box.shape)]
-        rival = rival + 0.4 * rival_likeness[:, None].astype(np.float32)
-        lead = log_expit(detected + 0.4 * likeness - np.where(phrases.rivals, rival, -np.inf).max(axis=2))
-
-        quality = np.array([region.quality for region in regions])[:, None] - TYPICAL_QUALITY
-        sizes_m = np.array([region.size_m for region in regions])[:, None]
-        oversize = np.log(np.maximum(sizes_m / phrases.largest_m, 1))
-        return np.asarray(
-            -4 * oversize + 0.95 * detected + 1.3 * misfit + 0.38 * share + 0.3 * lead + 1.4 * quality + 3.4
-        )
-
     def _described(self, masks: Array, embeddings: Array, qualities: Array, bounds: Array) -> list[Region]:
         rows = zip(masks, embeddings, qualities.tolist(), bounds, strict=True)
         return [Region(self.frame, self.keyframe.color, *row) for row in rows]
 
     def _kept_regions(self, kept: Mapping[str, Array]) -> dict[int, Region]:
-        if kept["picture"] != _checksum(self.keyframe.color):
+        if kept["picture"] != checksum(self.keyframe.color):
             raise ValueError("They are of another picture, or of this one turned another way.")
         regions = self._described(*(kept[f"region_{name}"] for name in ("masks", "embeddings", "qualities", "bounds")))
         for region, size_m in zip(regions, kept["region_sizes_m"].tolist(), strict=True):
@@ -170,17 +162,6 @@ def _look_at(color: Array, networks: Networks) -> dict[str, Array]:
 
 def _features(seen: Mapping[str, Array], name: str) -> Features:
     return Features(seen[name], seen[f"{name}_scale"])
-
-
-def _checksum(color: Array) -> Array:
-    return np.array([zlib.crc32(np.ascontiguousarray(color).data)], np.int64)
-
-
-def box_iou(first: Array, second: Array) -> Array:
-    sides = np.minimum(first[:, None, 2:], second[:, 2:]) - np.maximum(first[:, None, :2], second[:, :2])
-    shared = np.maximum(sides, 0).prod(axis=2)
-    areas = [(boxes[:, 2:] - boxes[:, :2]).prod(axis=1) for boxes in (first, second)]
-    return np.asarray(shared / (areas[0][:, None] + areas[1] - shared + 1e-9), np.float32)
 
 
 def _padded_windows(boxes: Array, shape: tuple[int, ...]) -> Array:

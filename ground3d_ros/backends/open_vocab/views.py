@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Iterable, Mapping
 
+from ground3d_ros.backends.open_vocab.blanks import inherited
 from ground3d_ros.backends.open_vocab.images import upright
 from ground3d_ros.backends.open_vocab.networks import Networks
 from ground3d_ros.backends.open_vocab.view import LAYOUT, View
@@ -24,14 +25,11 @@ class Views:
         self._changing = threading.Lock()
 
     def follow(self, keyframes: Iterable[Frame]) -> None:
-        """A keyframe that comes back with another pose, or in another map, keeps what was worked out."""
+        """A keyframe that comes back moved, a little blanked or in another map keeps what was worked out."""
         with self._changing:
-            known, views = self._of_keyframe, {}
-            twins = {fingerprint(keyframe): view for keyframe, view in known.items() if view}
-            for keyframe in keyframes:
-                twin = None if keyframe in known else twins.get(fingerprint(keyframe))
-                views[keyframe] = self._rebuilt(keyframe, twin.arrays()) if twin else known.get(keyframe)
-            self._of_keyframe = views
+            known = self._of_keyframe
+            former = {keyframe: view for keyframe, view in known.items() if view}
+            self._of_keyframe = {each: known[each] if each in known else self._heir(each, former) for each in keyframes}
 
     def ready(self) -> list[View]:
         return [view for view in self._of_keyframe.values() if view]
@@ -43,11 +41,13 @@ class Views:
         return {fingerprint(keyframe) for keyframe, view in self._of_keyframe.items() if view}
 
     def add(self, keyframe: Frame, view: View) -> None:
-        if keyframe in self._of_keyframe:
-            with self._changing:
-                self._of_keyframe = {each: view if each is keyframe else old for each, old in self._of_keyframe.items()}
-        else:  # it has gone meanwhile, or moved
-            self.recall(Understanding(fingerprint(keyframe), self.maker, view.arrays()))
+        with self._changing:
+            if keyframe in self._of_keyframe:
+                self._of_keyframe = self._of_keyframe | {keyframe: view}
+            else:  # it has gone meanwhile, or come back changed
+                self._of_keyframe = self._of_keyframe | {
+                    each: self._heir(each, {keyframe: view}) for each in self.waiting()
+                }
 
     def understanding(self, wanted: int) -> Understanding | None:
         for keyframe, view in self._of_keyframe.items():
@@ -59,6 +59,15 @@ class Views:
         with self._changing:
             fitting = [each for each in self.waiting() if (fingerprint(each), self.maker) == kept.key]
             self._of_keyframe = self._of_keyframe | {each: self._rebuilt(each, kept.arrays) for each in fitting}
+
+    def _heir(self, keyframe: Frame, former: Mapping[Frame, View]) -> View | None:
+        for other, view in former.items():
+            arrays = (
+                view.arrays() if fingerprint(other) == fingerprint(keyframe) else inherited(view, upright(keyframe))
+            )
+            if arrays:
+                return self._rebuilt(keyframe, arrays)
+        return None
 
     def _rebuilt(self, keyframe: Frame, arrays: Mapping[str, Array]) -> View | None:
         try:

@@ -47,7 +47,7 @@ def agreed_points(members: Sequence[Sighting], snapshot: Snapshot) -> tuple[Arra
 def _voted_surface(members: Sequence[Sighting], snapshot: Snapshot) -> Array:
     seen = np.concatenate([thinned(member.points, 3000) for member in members])
     reach_m = 3 * snapshot.voxel_size_m
-    index = in_bounds(snapshot.points, seen.min(axis=0) - 2 * reach_m, seen.max(axis=0) + 2 * reach_m)
+    index = snapshot.within(seen.min(axis=0) - 2 * reach_m, seen.max(axis=0) + 2 * reach_m)
     points = snapshot.points[index]
     own = _lead(members, points, 0) > 0
     return np.asarray(index[own][_free_standing(points[own], points[~own], 2 * reach_m)] if own.any() else index[:0])

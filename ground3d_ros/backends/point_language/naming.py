@@ -38,11 +38,8 @@ class Named:
 
 def named_regions(frame: Frame, networks: Networks) -> list[Named]:
     view, vocabulary = View(upright(frame), networks), networks.vocabulary
-    regions = view.everyday_regions()
     found = []
-    for region, chances in zip(
-        regions, expit(view.evidence(regions, vocabulary) - BEST_OF_ALL) if regions else (), strict=True
-    ):
+    for region, chances in zip(view.everyday_regions, expit(view.everyday_evidence - BEST_OF_ALL), strict=True):
         best = np.argsort(-chances)[:MOST_NAMES]
         if names := {vocabulary.names[i]: float(chances[i]) for i in best if chances[i] > FAINTEST_CHANCE}:
             found.append(
