@@ -1,6 +1,6 @@
 """The U-Net against spconv, and Fase3D's tokenizer against the U-Net, on one thread and the same cloud.
 
-python -m benchmarks.encoders [RECORDING]      (without one, a generated room)
+python -m benchmarks.encoders [RECORDING] [--device cuda]      (without a recording, a generated room)
 """
 
 import argparse
@@ -19,6 +19,7 @@ from benchmarks.peers import SpconvGrid
 from benchmarks.random_models import generated_room
 from ground3d_ros.backends.point_language.regions import Survey
 from ground3d_ros.mapping.build import build_map
+from ground3d_ros.models.device import choose_device
 from ground3d_ros.models.fase3d.merging import CANDIDATES_PER_TOKEN
 from ground3d_ros.models.fase3d.tokenizer import SAMPLED_POINTS, Fase3dTokenizer, sample
 from ground3d_ros.models.ground3d.encoder import Ground3dEncoder
@@ -65,45 +66,50 @@ def tokenizer_gflops(tokenizer: Fase3dTokenizer, cloud: Cloud) -> float:
 
 
 @torch.inference_mode()
-def median_cpu_seconds(jobs: dict[str, Callable[[], object]], rounds: int) -> dict[str, float]:
+def median_seconds(jobs: dict[str, Callable[[], torch.Tensor]], device: torch.device, rounds: int) -> dict[str, float]:
     """Interleaved, after one round of warming up."""
+    clock = time.process_time if device.type == "cpu" else time.perf_counter
     seconds: dict[str, list[float]] = {name: [] for name in jobs}
     for _ in range(rounds + 1):
         for name, job in jobs.items():
-            started = time.process_time()
-            job()
-            seconds[name].append(time.process_time() - started)
+            started = clock()
+            job()[0, 0].item()  # waits for a GPU
+            seconds[name].append(clock() - started)
     return {name: statistics.median(times[1:]) for name, times in seconds.items()}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recording", nargs="?")
-    recording = parser.parse_args().recording
+    parser.add_argument("--device", default="cpu")
+    options = parser.parse_args()
+    recording, device = options.recording, choose_device(options.device)
     torch.set_num_threads(1)
     cloud = generated_room(SAMPLED_POINTS)
     if recording:
         cloud = sample(Survey(build_map(recording, Settings()), Design(), 2000).regions(1)[0].cloud)
-    encoder = Ground3dEncoder(design_of("4B-3D", 32), QWEN_3B_WIDTH).eval()
-    tokenizer = Fase3dTokenizer(Design(), QWEN_3B_WIDTH).eval()
+    encoder = Ground3dEncoder(design_of("4B-3D", 32), QWEN_3B_WIDTH).to(device).eval()
+    tokenizer = Fase3dTokenizer(Design(), QWEN_3B_WIDTH).to(device).eval()
     grid, _, features = encoder.voxelize(cloud)
 
     def unet(voxels: Any) -> torch.Tensor:
         return encoder.unet(voxels, encoder.input_conv.over(voxels, features))
 
-    seconds = median_cpu_seconds(
-        {
-            "torch": lambda: unet(Grid(grid.voxels, grid.shape)),
-            "spconv": lambda: unet(SpconvGrid.like(grid)),
-            "encoder": lambda: encoder(replace(cloud)),
-            "tokenizer": lambda: tokenize(tokenizer, cloud),
-        },
-        rounds=7,
-    )
+    jobs = {
+        "torch": lambda: unet(Grid(grid.voxels, grid.shape)),
+        "encoder": lambda: encoder(replace(cloud)),
+        "tokenizer": lambda: tokenize(tokenizer, cloud),
+    }
+    if device.type == "cpu":  # on a GPU, `Grid` itself hands over to spconv if it is there
+        jobs["spconv"] = lambda: unet(SpconvGrid.like(grid))
+    seconds = median_seconds(jobs, device, rounds=7)
     parameters = np.sum([parameter.numel() for parameter in tokenizer.parameters()])
     print(f"{len(cloud.points)} points, {len(grid.voxels)} voxels, {len(cloud.sizes)} superpoints")
-    print(f"U-Net: torch {seconds['torch']:.3f} s, spconv {seconds['spconv']:.3f} s", end="")
-    print(f" ({seconds['spconv'] / seconds['torch']:.2f} times as fast)")
+    print(f"U-Net: {seconds['torch']:.3f} s")
+    if "spconv" in seconds:
+        print(
+            f"In spconv: {seconds['spconv']:.3f} s (ours is {seconds['spconv'] / seconds['torch']:.2f} times as fast)"
+        )
     print(f"From points: tokenizer {seconds['tokenizer']:.4f} s, U-Net {seconds['encoder']:.3f} s", end="")
     print(f" ({seconds['encoder'] / seconds['tokenizer']:.1f} times as fast)")
     print(f"Tokenizer: {parameters / 1e6:.2f} M parameters, {tokenizer_gflops(tokenizer, cloud):.2f} GFLOPs")

@@ -7,8 +7,15 @@ from pathlib import Path
 import numpy as np
 import torch
 from accelerate import init_empty_weights
+from safetensors.torch import save_file
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
-from transformers import AutoModelForImageTextToText, PreTrainedTokenizerFast, Qwen3VLConfig
+from transformers import (
+    AutoModelForImageTextToText,
+    PreTrainedTokenizerFast,
+    Qwen2Config,
+    Qwen2ForCausalLM,
+    Qwen3VLConfig,
+)
 
 from ground3d_ros.geometry.superpoints import superpoints
 from ground3d_ros.models.ground3d import released
@@ -32,6 +39,7 @@ SIZES = {
     "reduced": (512, 6, 8, 2, 64, 1920, 128, 4, 4),
     "full": (2560, 36, 32, 8, 128, 9728, 1024, 24, 16),
 }
+QWEN_3B = (2048, 36, 16, 2, 128, 11008)
 UNUSED_SHAPES = {"type_embedding.weight": (3, 32)} | {
     f"pred_iou_proj.{layer}.{leaf}": shape
     for layer, width in ((0, 256), (2, 256), (4, 1))
@@ -87,6 +95,48 @@ def write_qwen(folder: Path, size: str, words: str = "") -> Path:
     return folder
 
 
+class RandomValues:
+    """Tensors that keep activations near 1. They are cut from one pool, since drawing billions would take minutes."""
+
+    def __init__(self) -> None:
+        self._generator = torch.Generator().manual_seed(0)
+        self._pool = torch.randn(1 << 22, generator=self._generator)
+
+    def __call__(self, name: str, shape: tuple[int, ...], dtype: torch.dtype) -> torch.Tensor:
+        start, count = int(torch.randint(len(self._pool) // 2, (), generator=self._generator)), math.prod(shape)
+        noise = self._pool[start : start + count]
+        if len(shape) > 1:
+            noise = noise * (0.2 if "lora_B" in name else 1) / math.prod(shape[1:]) ** 0.5
+        else:
+            noise = (0.1 * noise).exp() if name.endswith(("weight", "running_var")) else 0.1 * noise
+        return noise.to(dtype).repeat(-(-count // len(noise)))[:count].reshape(shape).clone()
+
+
+def write_text_qwen(folder: Path, size: str, words: str = "") -> Path:
+    """A whole Qwen2 with no vision. At full size, the shapes are those of Qwen2.5-3B."""
+    tokenizer = small_tokenizer(words, released.QWEN3_TOKENS if size == "full" else 0)
+    width, layers, heads, key_heads, _, mlp_width = QWEN_3B if size == "full" else SIZES[size][:6]
+    config = Qwen2Config(
+        vocab_size=released.QWEN3_TABLE_ROWS if size == "full" else len(tokenizer),
+        hidden_size=width,
+        num_hidden_layers=layers,
+        num_attention_heads=heads,
+        num_key_value_heads=key_heads,
+        intermediate_size=mlp_width,
+        tie_word_embeddings=True,
+    )
+    with init_empty_weights():
+        shapes = {name: tuple(tensor.shape) for name, tensor in Qwen2ForCausalLM(config).state_dict().items()}
+    del shapes["lm_head.weight"]
+    config.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    values = RandomValues()
+    save_file(
+        {name: values(name, shape, torch.bfloat16) for name, shape in shapes.items()}, folder / "model.safetensors"
+    )
+    return folder
+
+
 def released_state(qwen: Path, rank: int = 16) -> dict[str, torch.Tensor]:
     """The keys, shapes and types of a released checkpoint on this Qwen3-VL."""
     design, config = released.design_of("4B-Joint", rank), Qwen3VLConfig.from_pretrained(qwen)
@@ -94,18 +144,7 @@ def released_state(qwen: Path, rank: int = 16) -> dict[str, torch.Tensor]:
         encoder = Ground3dEncoder(design, config.text_config.hidden_size)
         language_model = AutoModelForImageTextToText.from_config(config)
         network = PointLanguageModel(design, encoder, language_model, Chat(small_tokenizer(), design))
-    generator = torch.Generator().manual_seed(0)
-    pool = torch.randn(1 << 22, generator=generator)  # drawing billions of values would take minutes
-
-    def values(name: str, shape: tuple[int, ...], dtype: torch.dtype) -> torch.Tensor:
-        start, count = int(torch.randint(len(pool) // 2, (), generator=generator)), math.prod(shape)
-        noise = pool[start : start + count]
-        if len(shape) > 1:
-            noise = noise * (0.2 if "lora_B" in name else 1) / math.prod(shape[1:]) ** 0.5
-        else:
-            noise = (0.1 * noise).exp() if name.endswith(("weight", "running_var")) else 0.1 * noise
-        return noise.to(dtype).repeat(-(-count // len(noise)))[:count].reshape(shape).clone()
-
+    values = RandomValues()
     state = {name: values(name, shape, torch.float32) for name, shape in UNUSED_SHAPES.items()}
     for name, tensor in network.state_dict().items():
         if name != "added_embeddings" and not name.endswith("lm_head.weight"):
