@@ -130,7 +130,7 @@ class Engine:
         query = Query(request.question, plan, tuple(dialogue.history), request.point)
         finder = Finder(self._backend, query, surroundings, self._identities)
         if plan and self._backend.needs_plan:
-            answer = Turn(request, finder, dialogue, _unread(snapshot, pending)).by_plan(plan)
+            answer = Turn(request, finder, dialogue, _unread(surroundings, pending)).by_plan(plan)
         else:
             grounding = self._backend.ground(query)
             answer = Turn(request, finder, dialogue, grounding.caveat).by_picks(plan, grounding)
@@ -180,9 +180,15 @@ def _without_collection() -> Iterator[None]:
             gc.enable()
 
 
-def _unread(snapshot: Snapshot, pending: int) -> str:
+def _unread(surroundings: Surroundings, pending: int) -> str:
+    """Why something may have been missed, if anything."""
+    snapshot = surroundings.snapshot
     if pending:
         return f"I have yet to look at {pending} of {len(snapshot.keyframes)} views."
     if snapshot.evicted_keyframes:
         return f"{snapshot.evicted_keyframes} old views were dropped to stay within max_keyframes and memory_budget_mb."
+    if surroundings.is_featureless:
+        return "The map has no colour or is too dark, so I can recognise little in it."
+    if snapshot.views_are_drawn:
+        return "I have only pictures drawn from a cloud, in which things are easily missed."
     return ""

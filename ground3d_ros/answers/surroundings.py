@@ -2,20 +2,19 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import compress
 
 import numpy as np
 
-from ground3d_ros.geometry.boxes import meeting
 from ground3d_ros.geometry.supports import floor_height_m, level_points
 from ground3d_ros.geometry.voxels import thinned
 from ground3d_ros.geometry.walls import walls
 from ground3d_ros.mapping.snapshot import Snapshot
-from ground3d_ros.sensors.frame import Frame
+from ground3d_ros.sensors.frame import GREY, Frame, reaching
 from ground3d_ros.types import Array, Box
 
 BASE_HEIGHT_M = 0.15  # a viewer this near the surface is a base that stands on it
 CAMERA_HEIGHT_M = 1.0  # cameras look at tables from less than this above them
+DARK = 16  # of 255
 
 
 class Surroundings:
@@ -56,6 +55,12 @@ class Surroundings:
         brightness = colors.sum(axis=1)
         return np.asarray(colors[brightness >= np.percentile(brightness, 85)].mean(axis=0))
 
+    @cached_property
+    def is_featureless(self) -> bool:
+        """Whether it was mapped in the dark, or from clouds without colour."""
+        colors = thinned(self.snapshot.colors, 2000)
+        return bool(len(colors) and ((colors == GREY).all() or np.mean(colors < DARK) > 0.99))
+
     def around(self, box: Box, margin_m: float) -> Array:
         """The indices of the surface points within the box's bounds along the map's axes."""
         return self.snapshot.within(box.corners.min(axis=0) - margin_m, box.corners.max(axis=0) + margin_m)
@@ -64,18 +69,10 @@ class Surroundings:
         index = self.around(box, margin_m)
         return level_points(self.snapshot.points[index], self.snapshot.normals[index])
 
-    @cached_property
-    def _keyframe_bounds(self) -> Array:
-        return np.array([frame.bounds for frame in self.snapshot.keyframes.values()])
-
-    def _keyframes_at(self, points: Array) -> list[Frame]:
-        is_near = meeting(self._keyframe_bounds, points.min(axis=0), points.max(axis=0))
-        return list(compress(self.snapshot.keyframes.values(), is_near))
-
     def resolution_m(self, points: Array) -> tuple[float, float]:
         """The range and a pixel's width at these points, in the nearest keyframe that faces them."""
         sample, best = thinned(points, 50), None
-        for frame in self._keyframes_at(sample):
+        for frame in reaching(self.snapshot.keyframes.values(), sample):
             _, _, depth_m, inside = frame.pixels_of(sample)
             if inside.mean() > 0.3:
                 range_m = float(np.median(depth_m[inside]))
@@ -87,7 +84,7 @@ class Surroundings:
         sample = thinned(points, 3000)
         end = sample[np.argsort(sample @ outward)[-max(len(sample) // 40, 1) :]]
         in_view, seen = np.zeros((2, len(end)), bool)
-        for frame in frames or self._keyframes_at(sample):
+        for frame in frames or reaching(self.snapshot.keyframes.values(), sample):
             sight = end.mean(axis=0) - frame.map_from_camera[:3, 3]
             range_m = float(np.linalg.norm(sight))
             step_m = max(0.012 * range_m, 0.015)

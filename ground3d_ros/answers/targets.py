@@ -17,7 +17,7 @@ from ground3d_ros.planning.occupancy import FREE, UNKNOWN, Grid, adopted_grid, i
 from ground3d_ros.planning.passages import narrowest_place
 from ground3d_ros.planning.refusal import NoTargetError, NotInViewError
 from ground3d_ros.planning.shapes import padded_box
-from ground3d_ros.sensors.frame import Frame
+from ground3d_ros.sensors.frame import Frame, reaching
 from ground3d_ros.settings.planning import PlanningSettings
 from ground3d_ros.types import Answer, CollisionShape, GroundedObject, Request, Status
 
@@ -86,7 +86,8 @@ class Targets:
             if not closeup:
                 raise NotInViewError("The camera does not show it now. Look at it from nearby, and ask by its id.")
             return [closeup]
-        views = sorted(self._surroundings.snapshot.keyframes.values(), key=lambda frame: -pixels_on(frame, thing))
+        views = reaching(self._surroundings.snapshot.keyframes.values(), thing.box.corners)
+        views.sort(key=lambda frame: -pixels_on(frame, thing))
         return [closeup for view in views[:MOST_VIEWS] if (closeup := find_again(view, thing, around_m))]
 
     def _shape(self, thing: GroundedObject, closeup: Closeup | None) -> CollisionShape:

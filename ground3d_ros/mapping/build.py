@@ -52,4 +52,5 @@ def _snapshot_of_cloud(cloud: BareCloud) -> Snapshot:
         map_from_viewer=viewer_of(cloud.views[0]),
         stamp_s=0.0,
         seen_s=np.zeros(len(cloud.points)),
+        views_are_drawn=True,
     )

@@ -54,7 +54,9 @@ def read_map(path: Path) -> SavedMap:
         if (version := stored.value("version", np.int64)) > VERSION:
             raise Ground3dError(f"It has version {version} of the format, and needs a newer ground3d_ros.")
         state = {name: array for name, array in arrays.items() if not name.startswith(("surface_", "understanding"))}
-        return SavedMap(_snapshot(stored), state, _understanding(arrays))
+        return SavedMap(
+            _snapshot(Stored({"surface_is_bare": np.array(False), **arrays})), state, _understanding(arrays)
+        )
     except Ground3dError as error:
         raise Ground3dError(f"Cannot open {path}. {error}") from error
 
@@ -78,6 +80,7 @@ def _arrays(saved: SavedMap) -> dict[str, Array]:
         "surface_colors": snapshot.colors,
         "surface_normals": np.asarray(snapshot.normals, np.float32),
         "surface_seen_s": snapshot.seen_s,
+        "surface_is_bare": np.array(snapshot.views_are_drawn),
         "understanding_fingerprints": np.array([each.fingerprint for each in saved.understanding], np.uint64),
         "understanding_makers": np.array([each.maker for each in saved.understanding], str),
     }
@@ -103,6 +106,7 @@ def _snapshot(stored: Stored) -> Snapshot:
         up_is_estimated=stored.value("up_is_estimated", np.bool_),
         evicted_keyframes=stored.value("evicted_keyframes", np.int64),
         seen_s=stored.array("surface_seen_s", np.float64, (len(points),)),
+        views_are_drawn=stored.value("surface_is_bare", np.bool_),
     )
 
 

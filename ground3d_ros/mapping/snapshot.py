@@ -27,6 +27,7 @@ class Snapshot:
     evicted_keyframes: int = 0  # dropped to stay within budget, with no newer view of their place
     # (N,) float64: the stamp of the newest frame whose depth fell on each point's block of 8x8x8 voxels
     seen_s: Array = field(default_factory=lambda: np.empty(0))
+    views_are_drawn: bool = False  # from a bare cloud, and not photographed
 
     def within(self, low: Array, high: Array) -> Array:
         """The indices of the points between two corners."""

@@ -10,6 +10,7 @@ from ground3d_ros.mapping.snapshot import Snapshot
 from ground3d_ros.planning.free_space import seen_free
 from ground3d_ros.planning.occupancy import CELL_M, FREE, OCCUPIED, STEP_M, UNKNOWN, Grid
 from ground3d_ros.planning.refusal import NoTargetError
+from ground3d_ros.sensors.frame import reaching
 from ground3d_ros.settings.planning import PlanningSettings
 from ground3d_ros.types import Array, Goal, GroundedObject
 
@@ -157,7 +158,7 @@ def _arm_gets_there(
 ) -> Array:
     """Whether a level or falling line to each aim meets nothing, and crosses obstacles only where that was seen."""
     low, high = np.vstack([places, aims[:, :2]]).min(axis=0) - 0.1, np.vstack([places, aims[:, :2]]).max(axis=0) + 0.1
-    others = snapshot.points[((snapshot.points[:, :2] > low) & (snapshot.points[:, :2] < high)).all(axis=1)]
+    others = snapshot.points[snapshot.within(np.append(low, -np.inf), np.append(high, np.inf))]
     is_own = in_footprint(thing.box, others, 0.03) & (others[:, 2] < thing.box.corners[:, 2].max() + 0.03)
     tree = cKDTree(others[~is_own], balanced_tree=False, compact_nodes=False)
     ends = np.column_stack([aims[:, :2], np.minimum(aims[:, 2] + 0.01, highest_m - ARM_RISE_M / 2)])
@@ -172,7 +173,7 @@ def _arm_gets_there(
         )
         index, _ = grid.index_of(lines)
         doubtful = is_short & (grid.cells[index] == OCCUPIED)
-        blocked[doubtful] |= ~seen_free(snapshot.keyframes.values(), lines[doubtful])
+        blocked[doubtful] |= ~seen_free(reaching(snapshot.keyframes.values(), lines), lines[doubtful])
         is_open |= ~blocked.reshape(len(places), -1).any(axis=1)
     return is_open
 
@@ -183,7 +184,7 @@ def _seen_clearance_m(places: Array, snapshot: Snapshot, floor_m: float, robot: 
     low = np.append(places.min(axis=0) - radius_m, floor_m + 3 * STEP_M)
     high = np.append(places.max(axis=0) + radius_m, floor_m + robot.robot_height_m)
     nearest_m = [np.full(len(places), np.inf)] * 2
-    for frame in snapshot.keyframes.values():
+    for frame in reaching(snapshot.keyframes.values(), np.array([low, high])):
         step = max(frame.camera.width // 200, 1)
         rows, columns = np.nonzero(frame.depth_m[::step, ::step])
         points = frame.points_in_map(step * columns, step * rows)
@@ -195,8 +196,9 @@ def _seen_clearance_m(places: Array, snapshot: Snapshot, floor_m: float, robot: 
 def _headroom_seen(places: Array, snapshot: Snapshot, floor_m: float, robot: PlanningSettings) -> Array:
     rim = robot.robot_radius_m * np.array([(0, 0), (1, 0), (0, 1), (-1, 0), (0, -1)])
     column = [(*offset, floor_m + share * robot.robot_height_m) for offset in rim for share in (0.25, 0.5, 0.75, 1)]
-    samples = np.pad(places, ((0, 0), (0, 1)))[:, None] + column
-    return np.asarray(seen_free(snapshot.keyframes.values(), samples.reshape(-1, 3)).reshape(len(places), -1).all(1))
+    samples = (np.pad(places, ((0, 0), (0, 1)))[:, None] + column).reshape(-1, 3)
+    is_free = seen_free(reaching(snapshot.keyframes.values(), samples), samples)
+    return np.asarray(is_free.reshape(len(places), -1).all(axis=1))
 
 
 def _facing(place: Array, aim: Array, floor_m: float) -> Array:

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from scipy import ndimage
 from scipy.spatial import cKDTree
 
 from ground3d_ros.geometry.voxels import one_per_cell, thinned
 from ground3d_ros.sensors.cloud_files import read_cloud_file
-from ground3d_ros.sensors.cloud_views import GREY, camera_view
+from ground3d_ros.sensors.cloud_views import camera_view
 from ground3d_ros.sensors.fixed_camera import levelled
-from ground3d_ros.sensors.frame import Frame, Pinhole
+from ground3d_ros.sensors.frame import GREY, Frame, Pinhole
 from ground3d_ros.sensors.splatting import splat
 from ground3d_ros.settings import Settings
 from ground3d_ros.types import Array, Ground3dError
@@ -19,9 +20,11 @@ CAMERA = Pinhole(480.0, 480.0, 319.5, 239.5, 640, 480)
 NEIGHBOURS = 12
 MAX_SPACING_M = 0.25
 MAX_VIEWS = 12
+GOOD_RANGE_M = 1.5
 LEAST_GAIN = 0.03  # share of the points that one more view must add
 ROOM_SIZE_M, EYE_HEIGHT_M, STAND_SPACING_M = 3.0, 1.5, 2.5
 BACKGROUND = 235
+HOLE_PIXELS = 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +45,13 @@ def open_cloud_file(path: Path, settings: Settings) -> Frame | BareCloud:
         raise Ground3dError(f"{path} has next to no points, or some over 100 km from its origin.")
     if np.median(points[:, 2]) < settings.max_depth_m and (frame := camera_view(cloud)):
         return levelled(frame)
-    kept = one_per_cell(points, settings.voxel_size_m)
+    # A small scene is drawn from finer points than the map keeps, or its pictures would be all squares.
+    low, high = np.quantile(thinned(points, 20_000), [0.005, 0.995], axis=0)
+    pixel_m = float(np.linalg.norm(high - low)) / CAMERA.width
+    kept = one_per_cell(points, float(np.clip(pixel_m, settings.voxel_size_m / 4, settings.voxel_size_m)))
     points = points[kept]
     colors = np.full(points.shape, GREY, np.uint8) if cloud.colors is None else cloud.colors[valid][kept]
-    if len(points) <= NEIGHBOURS:
+    if len(surface := one_per_cell(points, settings.voxel_size_m)) <= NEIGHBOURS:
         raise Ground3dError(f"All of {path} lies within a few voxels. Is it in metres?")
     normals, sides_m = _local_shape(points)
     if (spacing_m := float(np.median(sides_m)) / 2) > MAX_SPACING_M:
@@ -59,11 +65,16 @@ def open_cloud_file(path: Path, settings: Settings) -> Frame | BareCloud:
         facing += np.bincount(shown[shown >= 0], cosines[shown >= 0], len(points))
         # Without colour, shading is all that shows the shape.
         color = colors[shown] * (0.5 + np.abs(cosines[..., None]) if cloud.colors is None else 1)
-        views.append(
-            Frame(np.where(shown[..., None] < 0, BACKGROUND, color).astype(np.uint8), depth_m, CAMERA, pose, 0)
-        )
+        views.append(Frame(_patched(color.astype(np.uint8), shown < 0), depth_m, CAMERA, pose, 0))
     normals[np.where(facing != 0, facing, normals[:, 2]) < 0] *= -1
-    return BareCloud(points, colors, normals, max(spacing_m, settings.voxel_size_m), views)
+    return BareCloud(points[surface], colors[surface], normals[surface], max(spacing_m, settings.voxel_size_m), views)
+
+
+def _patched(color: Array, is_empty: Array) -> Array:
+    """Small holes take the nearest colour: as specks of background they would make a thing look broken."""
+    nearest = ndimage.distance_transform_edt(is_empty, return_distances=False, return_indices=True)
+    is_background = ndimage.grey_opening(is_empty, HOLE_PIXELS)
+    return np.where(is_background[..., None], np.uint8(BACKGROUND), color[tuple(nearest)])
 
 
 def _local_shape(points: Array) -> tuple[Array, Array]:
@@ -87,8 +98,10 @@ def _best_poses(points: Array, sides_m: Array, most: int) -> list[Array]:
     poses = _candidate_poses(sample)
     quality = np.zeros((len(poses), len(sample)), np.float32)
     for row, pose in zip(quality, poses, strict=True):
-        depth_m, shown = splat(sample, sample_sides_m, np.linalg.inv(pose), small)
-        row[shown[shown >= 0]] = np.minimum(ROOM_SIZE_M / depth_m[shown >= 0], 1)
+        drawn_m, _ = splat(sample, sample_sides_m, np.linalg.inv(pose), small)
+        rows, columns, depth_m, inside = Frame(drawn_m, drawn_m, small, pose, 0).pixels_of(sample)
+        shown = inside & (depth_m < drawn_m[rows, columns] + 2 * sample_sides_m)
+        row[shown] = np.minimum(GOOD_RANGE_M / depth_m[shown], 1)
     best: list[Array] = []
     while len(best) < most:
         index = int(np.argmax(gains := quality.mean(axis=1)))
@@ -104,10 +117,11 @@ def _candidate_poses(points: Array) -> list[Array]:
     low, high = np.quantile(points, [0.005, 0.995], axis=0)
     center, size = (low + high) / 2, high - low
     yaws = np.radians(np.arange(0, 360, 45))
-    distance_m, pitch = max(1.15 * float(np.linalg.norm(size)), 0.3), np.radians(25)
-    poses = [_looking(np.zeros(3), yaw, pitch) for yaw in yaws]
-    for pose in poses:
-        pose[:3, 3] = center - distance_m * pose[:3, 2]
+    poses = [_looking(center, yaw, np.radians(25)) for yaw in yaws]
+    for pose in poses:  # each backs away until nearly all is in its picture
+        right, down, ahead = ((points - center) @ pose[:3, :3]).T
+        needed_m = np.maximum(np.abs(right) * CAMERA.fx / CAMERA.cx, np.abs(down) * CAMERA.fy / CAMERA.cy) - ahead
+        pose[:3, 3] = center - max(1.1 * np.quantile(needed_m, 0.99), 0.3) * pose[:3, 2]
     if size[:2].max() > ROOM_SIZE_M:
         xs, ys = (
             np.linspace(low[axis], high[axis], 2 * int(np.clip(size[axis] // STAND_SPACING_M, 2, 5)) + 1)[1::2]

@@ -3,14 +3,13 @@
 import numpy as np
 
 from ground3d_ros.sensors.clouds import Cloud
-from ground3d_ros.sensors.frame import Frame, Pinhole
+from ground3d_ros.sensors.frame import GREY, Frame, Pinhole
 from ground3d_ros.sensors.splatting import splat
 from ground3d_ros.types import Array
 
 BODY_FROM_OPTICAL = np.array([[0.0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 WIDEST_SLOPE = 1.75  # of a ray from the camera's axis: 60 degrees
 MAX_SIDE = 1280
-GREY = 160
 
 
 def camera_view(cloud: Cloud, stamp_s: float = 0.0) -> Frame | None:

@@ -1,12 +1,16 @@
 """One posed RGB-D image."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
+from ground3d_ros.geometry.boxes import meeting
 from ground3d_ros.types import Array, Ground3dError
 
+GREY = 160  # the colour of a cloud that has none
 WIDEST_TANGENT = 30.0  # 88 degrees from the axis
 MOST_PIXELS = 1e6  # of a focal length, or to the principal point
 
@@ -83,6 +87,12 @@ class Frame:
         x, y, z = ((points_in_map - self.map_from_camera[:3, 3]) @ self.map_from_camera[:3, :3]).T
         ahead = np.maximum(z, 1e-6)
         return x / ahead * self.camera.fx + self.camera.cx, y / ahead * self.camera.fy + self.camera.cy, z
+
+
+def reaching(frames: Collection[Frame], points: Array) -> list[Frame]:
+    """Those that may show some of the space that the (N, 3) points span, so that work does not grow with the map."""
+    low, high = points.min(axis=0, initial=np.inf), points.max(axis=0, initial=-np.inf)
+    return list(compress(frames, meeting(np.array([frame.bounds for frame in frames]), low, high)))
 
 
 def is_rigid(pose: Array) -> bool:

@@ -8,6 +8,7 @@ import pytest
 from ground3d_ros import Status
 from ground3d_ros.backends.protocol import Grounding
 from ground3d_ros.engine import MAX_QUESTION_CHARS, Engine
+from ground3d_ros.sensors.frame import GREY
 from ground3d_ros.settings import Settings
 from ground3d_ros.types import Request
 
@@ -25,12 +26,18 @@ def test_a_weak_match_is_unsure(ask, question):
 
 
 @pytest.mark.parametrize("question", ["Is there a sofa?", "How many mugs?", "Where is the sofa?", "the tallest mug"])
-@pytest.mark.parametrize("cause", ["pending", "evicted"])
-def test_a_no_or_a_count_is_unsure_while_views_are_unread(ask, question, cause):
+@pytest.mark.parametrize("cause", ["pending", "evicted", "drawn", "colourless", "dark"])
+def test_a_no_or_a_count_is_unsure_while_something_may_have_been_missed(ask, question, cause):
     if cause == "pending":
         ask.backend.pending = 2
     else:
-        ask.engine.update(replace(ask.snapshot, evicted_keyframes=2))
+        changes = {
+            "evicted": {"evicted_keyframes": 2},
+            "drawn": {"views_are_drawn": True},
+            "colourless": {"colors": np.full_like(ask.snapshot.colors, GREY)},
+            "dark": {"colors": ask.snapshot.colors // 20},
+        }
+        ask.engine.update(replace(ask.snapshot, **changes[cause]))
     assert ask(question).status is Status.UNSURE
     assert ask("Where is the chair?").status is Status.OK
 

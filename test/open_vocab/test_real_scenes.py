@@ -10,6 +10,7 @@ from skimage.data import stereo_motorcycle
 from ground3d_ros import Ground3dError, Scene, Status
 from ground3d_ros.engine import Engine
 from ground3d_ros.mapping.mapper import Mapper
+from ground3d_ros.mapping.saved import SavedMap, write_map
 from ground3d_ros.sensors.frame import Frame, Pinhole
 from ground3d_ros.sensors.recordings import read_frames
 from ground3d_ros.settings import Settings
@@ -130,6 +131,19 @@ def test_a_rolled_camera_gives_the_same_answer(data, table_top):
     rolled = scene_of([Frame(frame.color[::-1, ::-1].copy(), frame.depth_m[::-1, ::-1].copy(), camera, pose, 0.0)])
     found, expected = (scene.ask("Where is the bowl?").objects[0] for scene in (rolled, table_top))
     assert found.points == pytest.approx(expected.points, abs=1e-5)
+
+
+def test_a_bare_coloured_cloud_is_asked_about_and_vouches_for_no_absence(table_top, tmp_path):
+    (frame,) = table_top.snapshot.keyframes.values()
+    rows, columns = np.nonzero(frame.depth_m)
+    points = frame.points_in_map(columns, rows)
+    cloud = replace(table_top.snapshot, points=points, colors=frame.color[rows, columns], normals=0 * points)
+    write_map(tmp_path / "cloud.ply", SavedMap(cloud))
+    Scene.open(tmp_path / "cloud.ply", max_keyframes=1).save(tmp_path / "cloud.npz")
+    scene = Scene.open(tmp_path / "cloud.npz")
+    answer = scene.ask("How tall is the mug?")
+    assert (answer.status, answer.measurements[0].value) == (Status.OK, pytest.approx(0.1011, abs=0.008))
+    assert scene.ask("Is there an elephant?").status is Status.UNSURE
 
 
 def test_a_cabinet_seen_from_all_round_is_one_object_of_its_published_size(data):
