@@ -7,3 +7,4 @@ geometry_msgs/Pose pose            # the box's centre; its z is up and its x the
 geometry_msgs/Vector3 size         # the box's sides along those axes
 builtin_interfaces/Time last_seen  # of the newest frame known to show it
 sensor_msgs/PointCloud2[<=1] mask  # its points; only in a reply to include_masks
+uint32 point_count                 # of the mask, whether or not it is sent

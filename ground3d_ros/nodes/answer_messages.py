@@ -128,6 +128,7 @@ def _object_message(thing: GroundedObject, header: Header, include_mask: bool) -
         pose=pose_message(thing.box.pose),
         size=vector_message(thing.box.size),
         last_seen=time_message(thing.last_seen_s),
+        point_count=len(thing.points),
         mask=[cloud_message(header, thing.points, thing.colors)] if include_mask else [],
     )
 

@@ -50,7 +50,7 @@ def test_an_early_question_waits_for_the_first_keyframe(first):
 
 def test_every_answer_appears_on_the_topics(robot, first):
     reply = robot.client.ask(HOW_TALL, include_masks=False)
-    assert not reply.objects[0].mask
+    assert reply.objects[0].point_count > 0 and not reply.objects[0].mask
 
     def this_one(message):
         return message.header == reply.header
