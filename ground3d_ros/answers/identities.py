@@ -1,5 +1,6 @@
 """Ids that stay with a thing from question to question, whatever it is called."""
 
+import math
 from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,6 +16,7 @@ from ground3d_ros.geometry.voxels import share_near, thinned
 from ground3d_ros.language.plan import Target
 
 RECORD_BYTES, POINT_BYTES = 2000, 56  # a point, its colour and its place in the tree
+SAME, RENAMING_COST = 0.6, 0.15  # in shares of the points
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +62,7 @@ class Identities:
                 is_near = meeting(bounds, body.tree.mins - 0.02, body.tree.maxes + 0.02)
                 nearby = [known for known in compress(ids, is_near) if known not in taken]
                 likeness, known_id = max(((self._likeness(body, known), known) for known in nearby), default=(0, 0))
-                object_id = known_id if likeness > 0.6 else self.last_id + 1
+                object_id = known_id if likeness > SAME else self.last_id + 1
                 self.last_id = max(self.last_id, object_id)
             words = source if source.noun or source.kinds else replace(source, noun=body.candidate.label)
             things.append(Thing(object_id, body.candidate.confidence, body, words, whole_id))
@@ -71,15 +73,17 @@ class Identities:
 
     def _likeness(self, body: Body, known_id: int) -> float:
         record = self._records[known_id]
-        reach_m = float(np.clip(0.04 * np.linalg.norm(body.tree.maxes - body.tree.mins), 0.012, 0.06))
-        sizes_m = [np.linalg.norm(tree.maxes - tree.mins) for tree in (body.tree, record.tree)]
-        if record.candidate.label != body.candidate.label and max(sizes_m) > 3 * min(sizes_m):
+        size_m, known_size_m = (math.dist(tree.maxes, tree.mins) for tree in (body.tree, record.tree))
+        is_namesake = record.candidate.label == body.candidate.label
+        if not is_namesake and max(size_m, known_size_m) > 3 * min(size_m, known_size_m):
             return 0.0
-        shares = share_near(body.points, record.tree, reach_m), share_near(record.candidate.points, body.tree, reach_m)
+        reach_m = min(max(0.04 * size_m, 0.012), 0.06)
+        ours = share_near(body.points, record.tree, reach_m)
+        if not is_namesake and ours - RENAMING_COST <= SAME:
+            return 0.0
+        shares = ours, share_near(record.candidate.points, body.tree, reach_m)
         # A thing grows as more of it is seen. Under another name, one inside the other is a part.
-        if record.candidate.label == body.candidate.label:
-            return max(shares) + 0.2 * min(shares)
-        return min(shares) - 0.15
+        return max(shares) + 0.2 * min(shares) if is_namesake else min(shares) - RENAMING_COST
 
     def _remember(self, thing: Thing) -> None:
         candidate, known = thing.body.candidate, self._records.get(thing.id)

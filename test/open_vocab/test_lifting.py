@@ -3,7 +3,7 @@ import pytest
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from ground3d_ros.backends.open_vocab.images import cropped, upright
+from ground3d_ros.backends.open_vocab.images import cropped, upright, widened
 from ground3d_ros.backends.open_vocab.lifting import lift
 from ground3d_ros.backends.open_vocab.vocabulary import BY_NAME, is_rival, split_compound
 
@@ -74,3 +74,10 @@ def test_what_competes_with_a_noun(listed, noun, rivals):
 def test_only_a_part_splits_from_its_compound():
     assert split_compound("drawer handle") == ("drawer", "handle")
     assert split_compound("tv stand") == split_compound("light switch") == split_compound("handle") == ("", "")
+
+
+@pytest.mark.parametrize("pixels", [0, 1, 2, 5])
+def test_widening_is_a_maximum_filter(pixels):
+    for shape in (40, 30), (3, 50), (1, 1):
+        mask = np.random.default_rng(pixels).random(shape) < 0.02
+        assert (widened(mask, pixels) == ndimage.maximum_filter(mask, 2 * pixels + 1)).all()

@@ -38,6 +38,17 @@ def at_mask_size(frame: Frame) -> Frame:
     return cropped(frame, step // 2, step // 2, frame.camera.width, frame.camera.height, step)
 
 
+def widened(mask: Array, pixels: int) -> Array:
+    """As a maximum filter would, in a tenth of its time."""
+    for _ in range(2):
+        wide = mask.copy(order="K")
+        for shift in range(1, pixels + 1):
+            wide[shift:] |= mask[:-shift]
+            wide[:-shift] |= mask[shift:]
+        mask = wide.T
+    return mask
+
+
 def checksum(color: Array) -> Array:
     return np.array([zlib.crc32(np.ascontiguousarray(color).data)], np.int64)
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import cKDTree
 
-from ground3d_ros.backends.open_vocab.images import cropped
+from ground3d_ros.backends.open_vocab.images import cropped, widened
 from ground3d_ros.geometry.voxels import cell_keys, clusters, thinned
 from ground3d_ros.sensors.frame import Frame
 from ground3d_ros.types import Array
@@ -27,9 +27,7 @@ def lift(frame: Frame, mask: Array) -> tuple[Array, Array]:
     points = frame.points_in_map(columns, rows)
     if len(points):
         range_m = float(np.median(frame.depth_m[rows, columns]))
-        ring_rows, ring_columns = np.nonzero(
-            ndimage.maximum_filter(mask, 2 * RING_PIXELS + 1) & ~mask & (frame.depth_m > 0)
-        )
+        ring_rows, ring_columns = np.nonzero(widened(mask, RING_PIXELS) & ~mask & (frame.depth_m > 0))
         around = frame.points_in_map(ring_columns, ring_rows)
         kept = ~_on_support(points, around, range_m)
         kept[kept] = _own_clusters(points[kept], around, range_m)

@@ -6,11 +6,10 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
 from scipy.spatial import cKDTree
 from scipy.special import expit
 
-from ground3d_ros.backends.open_vocab.images import look
+from ground3d_ros.backends.open_vocab.images import look, widened
 from ground3d_ros.backends.open_vocab.region import Region
 from ground3d_ros.backends.open_vocab.sightings import FAINT, FAINTEST, MOST_FAINT_IN_MAP, Sighting
 from ground3d_ros.backends.open_vocab.vocabulary import nearest_entry
@@ -156,8 +155,8 @@ def _candidate(members: Sequence[Sighting], evidence: float, points: Array, colo
 def _falls_in(candidate: Candidate, sighting: Sighting) -> bool:
     """Whether a sighting without depth is this candidate, seen from farther away."""
     rows, columns, _, inside = sighting.region.frame.pixels_of(thinned(candidate.points, SAMPLE))
-    return bool((inside & _widened(sighting)[rows, columns]).mean() > 0.4)
+    return bool(inside.mean() > 0.4 and (inside & _widened(sighting)[rows, columns]).mean() > 0.4)
 
 
 def _widened(sighting: Sighting) -> Array:
-    return np.asarray(ndimage.maximum_filter(sighting.region.mask, 2 * SLACK_PIXELS + 1))
+    return widened(sighting.region.mask, SLACK_PIXELS)

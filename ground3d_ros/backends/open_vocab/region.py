@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import ndimage
 
+from ground3d_ros.backends.open_vocab.images import widened
 from ground3d_ros.backends.open_vocab.lifting import lift
 from ground3d_ros.geometry.voxels import thinned
 from ground3d_ros.sensors.frame import Frame
@@ -51,7 +51,7 @@ class Region:
     @property
     def raw_points(self) -> Array:
         """A sample of all that lies well inside the mask, before any cleaning."""
-        inner = np.flatnonzero(ndimage.minimum_filter(self.mask, 3) & (self.frame.depth_m > 0))
+        inner = np.flatnonzero(~widened(~self.mask, 1) & (self.frame.depth_m > 0))
         rows, columns = np.divmod(thinned(inner, 2000), self.frame.camera.width)
         return self.frame.points_in_map(columns, rows)
 

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import ndimage
 from scipy.spatial import cKDTree
 from scipy.special import expit
 
-from ground3d_ros.backends.open_vocab.images import look
+from ground3d_ros.backends.open_vocab.images import look, widened
 from ground3d_ros.backends.open_vocab.sightings import Sighting
 from ground3d_ros.geometry.boxes import in_bounds
 from ground3d_ros.geometry.voxels import clusters, share_near, thinned
@@ -71,9 +70,7 @@ def _lead(members: Sequence[Sighting], points: Array, slack_pixels: int) -> Arra
     """For each point, the weight of the views that take it for the thing's own, less that of those that do not."""
     lead = np.zeros(len(points))
     for member in members:
-        own = member.region.own_mask
+        own = widened(member.region.own_mask, slack_pixels)
         rows, columns, shown, _ = look(member.region.frame, points)
-        if slack_pixels:
-            own = ndimage.maximum_filter(own, 2 * slack_pixels + 1)
         lead += expit(member.evidence) * shown * np.where(own[rows, columns], 1, -1)
     return lead
