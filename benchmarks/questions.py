@@ -7,7 +7,9 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from multiprocessing import get_context
 from typing import Any
 from unittest.mock import patch
 
@@ -16,7 +18,6 @@ import numpy as np
 from benchmarks.timing import questions, row, seconds
 from ground3d_ros import Scene
 from ground3d_ros.backends.open_vocab import OpenVocabBackend
-from ground3d_ros.backends.open_vocab.networks import load_networks
 from ground3d_ros.language import parser
 from ground3d_ros.mapping.saved import SavedMap
 from ground3d_ros.mapping.snapshot import Snapshot
@@ -55,7 +56,6 @@ def time_questions(scene: Scene) -> float:
 
         return call
 
-    load_networks(Settings())._unlisted.cache_clear()  # else the second map would find every phrase embedded
     with (
         patch.object(parser, "parse", clocked("parsing", parser.parse)),
         patch.object(OpenVocabBackend, "ground", clocked("grounding", OpenVocabBackend.ground)),
@@ -81,16 +81,24 @@ def time_the_rest(scene: Scene) -> None:
     row("  the map's message", seconds(cloud_message, header, snapshot.points, snapshot.colors))
 
 
+def time_map(source: str, copies: int, usual_s: float) -> float:
+    saved = open_map(source, Settings())
+    snapshot = tiled(saved.snapshot, copies)
+    print(f"{len(snapshot.points):,} points and {len(snapshot.keyframes)} keyframes:")
+    settings = Settings(memory_budget_mb=copies * Settings.memory_budget_mb)
+    scene = Scene(replace(SavedMap(snapshot), understanding=saved.understanding), settings)
+    median_s = time_questions(scene)
+    row("  a new question, median", median_s, f"{median_s / usual_s:.1f}x the usual size" if usual_s else "")
+    time_the_rest(scene)
+    return median_s
+
+
 def main(source: str) -> None:
-    saved, medians_s = open_map(source, Settings()), []
+    usual_s = 0.0
     for copies in (1, COPIES):
-        snapshot = tiled(saved.snapshot, copies)
-        print(f"{len(snapshot.points):,} points and {len(snapshot.keyframes)} keyframes:")
-        settings = Settings(memory_budget_mb=copies * Settings.memory_budget_mb)
-        scene = Scene(replace(SavedMap(snapshot), understanding=saved.understanding), settings)
-        medians_s.append(time_questions(scene))
-        row("  a new question, median", medians_s[-1], f"{medians_s[-1] / medians_s[0]:.1f}x the usual size")
-        time_the_rest(scene)
+        # A process for each, or the second would find every phrase embedded.
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            usual_s = pool.submit(time_map, source, copies, usual_s).result()
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ def soak(rig):
     for part in ("tf", *NODES):
         rig.start(part, **({"maps_folder": rig.folder / "soak"} if part in NODES else {}))
     rig.wait_for(lambda: "feature_bytes" in rig.figures["query"], "the models")
-    empty_mb = _resident_mb(rig)
+    empty_mb = _own_mb(rig)
     rig.start("camera")
     rig.wait_for(lambda: rig.figures["perception"].get("fused_frames"), "a frame")
     first, samples, replies = rig.fresh_figures("perception"), [], []
@@ -32,7 +32,7 @@ def soak(rig):
         for number in range(round(rig.options.minutes * 60 / PERIOD_S)):
             replies.append(callers.submit(_timed, rig.client, next(questions)))
             time.sleep(max(first["at_s"] + (number + 1) * PERIOD_S - time.time(), 0))
-            samples.append([*_resident_mb(rig), _counted_mb(rig)])
+            samples.append([*_resident_mb(rig), _counted_mb(rig), *_own_mb(rig)])
             if number % 12 == 11:
                 fused, pending = (
                     _fused_share(rig, first, rig.figures["perception"]),
@@ -54,12 +54,17 @@ def soak(rig):
     evicted = {name: int(count) for node in NODES for name, count in rig.figures[node].items() if "evicted" in name}
     peak_mb = samples[:, 2].max()
     rig.claim(peak_mb <= budget_mb, f"the map and dialogues held up to {peak_mb:.0f} of {budget_mb} MB; {evicted}")
-    for node, start_mb, sizes_mb in zip(NODES, empty_mb, samples.T, strict=False):
+    for node, start_mb, sizes_mb, own_mb in zip(NODES, empty_mb, samples.T[:2], samples.T[3:], strict=True):
         middle_mb, late_mb = map(np.median, np.array_split(sizes_mb, 3)[1:])
         rig.claim(
-            late_mb - middle_mb < FLAT_SHARE * budget_mb and late_mb - start_mb < budget_mb,
-            f"{node} resident: {start_mb:.0f} MB with an empty map, {middle_mb:.0f} MB in the middle third, "
-            f"{late_mb:.0f} MB in the last (medians), {sizes_mb.max():.0f} MB at most",
+            late_mb - middle_mb < FLAT_SHARE * budget_mb,
+            f"{node} resident: {middle_mb:.0f} MB in the middle third, {late_mb:.0f} MB in the last (medians), "
+            f"{sizes_mb.max():.0f} MB at most",
+        )
+        late_mb = np.median(np.array_split(own_mb, 3)[2])
+        rig.claim(
+            late_mb - start_mb < budget_mb,
+            f"{node} without mapped files: {start_mb:.0f} MB with an empty map, {late_mb:.0f} MB in the last third",
         )
 
 
@@ -79,6 +84,12 @@ def _processor_s(rig):
 
 def _resident_mb(rig):
     return [psutil.Process(rig.processes[node].pid).memory_info().rss / 2**20 for node in NODES]
+
+
+def _own_mb(rig):
+    """The weights are mapped from their files, and count as resident only once the first keyframe has read them."""
+    sizes = (psutil.Process(rig.processes[node].pid).memory_info() for node in NODES)
+    return [(size.rss - size.shared) / 2**20 for size in sizes]
 
 
 def _counted_mb(rig):
