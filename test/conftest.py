@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from ground3d_ros.sensors.frame import Frame, Pinhole
 
@@ -80,6 +81,18 @@ class Room:
 @pytest.fixture(scope="session")
 def room():
     return Room()
+
+
+@pytest.fixture
+def random_pose():
+    rng = np.random.default_rng(0)
+
+    def make():
+        pose = np.eye(4)
+        pose[:3, :3], pose[:3, 3] = Rotation.from_quat(rng.normal(size=4)).as_matrix(), rng.normal(size=3)
+        return pose
+
+    return make
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from PIL import Image
 from rosbags.typesys import Stores, get_typestore
-from scipy.spatial.transform import Rotation
 
 from ground3d_ros.sensors.transforms import pose_parts
 
@@ -62,15 +61,3 @@ def ros():
 @pytest.fixture(scope="session")
 def ros1():
     return Messages(Stores.ROS1_NOETIC)
-
-
-@pytest.fixture
-def random_pose():
-    rng = np.random.default_rng(0)
-
-    def make():
-        pose = np.eye(4)
-        pose[:3, :3], pose[:3, 3] = Rotation.from_quat(rng.normal(size=4)).as_matrix(), rng.normal(size=3)
-        return pose
-
-    return make
