@@ -87,11 +87,17 @@ class View:
 
     def scored(self, phrases: Phrases) -> tuple[list[Region], Array]:
         """The regions that the phrases may name, and (regions, phrases) log-odds that they do."""
-        regions, listed, vocabulary = self.everyday_regions, phrases.entries, self._networks.vocabulary
-        if listed is not None and self._unsegmented_logits[listed].max() <= ASKED_LOGIT:
-            return regions, self.everyday_evidence[:, listed]
-        regions = list(dict.fromkeys([*regions, *self.asked_regions(phrases)]))
-        return regions, evidence_of(self.detections, regions, phrases, vocabulary)
+        known, listed = self.everyday_regions, phrases.entries
+        if listed is None:
+            regions = list(dict.fromkeys([*known, *self.asked_regions(phrases)]))
+            return regions, evidence_of(self.detections, regions, phrases, self._networks.vocabulary)
+        evidence = self.everyday_evidence[:, listed]
+        if self._unsegmented_logits[listed].max() <= ASKED_LOGIT:
+            return known, evidence
+        more = [region for region in self.asked_regions(phrases) if region not in known]
+        return known + more, np.vstack(
+            [evidence, evidence_of(self.detections, more, phrases, self._networks.vocabulary)]
+        )
 
     def asked_regions(
         self, phrases: Phrases, most: int = ASKED_REGIONS, least_logit: float = ASKED_LOGIT
