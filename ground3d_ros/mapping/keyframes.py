@@ -18,7 +18,7 @@ from ground3d_ros.mapping.outdating import View, blanked
 from ground3d_ros.mapping.samples import Samples
 from ground3d_ros.mapping.sighting import SEEN, SEEN_THROUGH, SEEN_WELL, sight
 from ground3d_ros.mapping.state import Stored, keyframe_arrays, stored_keyframes
-from ground3d_ros.mapping.tracking import Shift
+from ground3d_ros.mapping.tracking import IDENTITY, Shift
 from ground3d_ros.sensors.cameras import Lens, resample
 from ground3d_ros.sensors.frame import Frame
 from ground3d_ros.types import Array
@@ -109,11 +109,16 @@ class Keyframes:
         """Under a new id, since an id stands for a keyframe that never changes, but no younger than it was."""
         self._last_id += 1
         view = View.of(frame)
+        old = self._views[number]
         view.former_pose = former_pose
+        if np.array_equal(frame.map_from_camera, old.frame.map_from_camera):
+            view.correction = old.correction
         self._views = dict((self._last_id, view) if each[0] == number else each for each in self._views.items())
 
-    def consider(self, frame: Frame) -> None:
+    def consider(self, frame: Frame, correction: Array = IDENTITY) -> None:
+        """`correction` is how tracking has moved the frame from its given pose."""
         view = View.of(frame)
+        view.correction = correction
         near = self.near(view.bounds, NEAR_MARGIN_M) if frame.open_space is None else self._views
         self._frames += 1
         outdated, wanted = self._outdated_by(view, near)
@@ -128,7 +133,7 @@ class Keyframes:
             wanted |= any(_uncovers(view.frame, gone, valid) for gone in outdated.values())
             wanted |= bool(view.patches(verdicts == SEEN_THROUGH))  # the thing may have moved there
         if wanted:
-            self._add(_own_copy(view.frame))
+            self._add(view)
         for number, gone in outdated.items():
             self._retire(number, gone, view.frame)
         self._keep_limits()
@@ -137,9 +142,10 @@ class Keyframes:
         while len(self._views) > 1 and (len(self._views) > self._limit or self.size_bytes > self._budget_bytes):
             self._evict()
 
-    def _add(self, frame: Frame) -> None:
+    def _add(self, view: View) -> None:
         self._last_id += 1
-        self._views[self._last_id] = View.of(frame)
+        self._views[self._last_id] = kept = View.of(_own_copy(view.frame))
+        kept.correction = view.correction
 
     def _shows_more(self, view: View, verdicts: Array, step: int) -> bool:
         if np.abs(view.frame.map_from_camera - self._rest_pose).max() > 0.02:
@@ -168,6 +174,7 @@ class Keyframes:
     def _outdated_by(self, view: View, views: dict[int, View]) -> tuple[dict[int, Array], bool]:
         """The keyframes that show something that has changed, with where, and whether any did in colour alone."""
         witness = view if view.frame.open_space is None else View.of(_with_open_space(view.frame))
+        witness.correction = view.correction
         outdated: dict[int, Array] = {}
         recolored = []
         for number, other in views.items():

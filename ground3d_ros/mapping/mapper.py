@@ -92,9 +92,9 @@ class Mapper:
                 return False
             self.problem = ""
             self.revision += 1
-            frame = self._placed(frame)
+            given, frame = frame.map_from_camera, self._placed(frame)
             self._volume.integrate(frame)
-            self._keyframes.consider(frame)
+            self._keyframes.consider(frame, frame.map_from_camera @ np.linalg.inv(given))
             known = self._keyframe_revisions
             self._keyframe_revisions = {number: known.get(number, self.revision) for number in self._keyframes.frames}
             self._map_from_viewer, self._stamp_s = viewer_of(frame), frame.stamp_s

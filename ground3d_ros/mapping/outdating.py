@@ -11,7 +11,7 @@ from ground3d_ros.mapping.alignment import CLEAR_GAIN, GOOD_FIT, Aligner
 from ground3d_ros.mapping.recoloring import colors_at, has_own_color, recolored
 from ground3d_ros.mapping.samples import Samples
 from ground3d_ros.mapping.sighting import SEEN, SEEN_THROUGH, SEEN_WELL, sight
-from ground3d_ros.mapping.tracking import gap_m
+from ground3d_ros.mapping.tracking import IDENTITY, gap_m
 from ground3d_ros.sensors.frame import Frame
 from ground3d_ros.types import Array
 
@@ -28,6 +28,7 @@ DIRECTIONS[:, 2] /= 2  # localisation knows height best, and a larger drop would
 
 class View(Samples):
     former_pose: Array | None = None  # before a jump that no later view has borne out for this one
+    correction: Array = IDENTITY  # fused_from_given: how tracking moved it from its given pose
     is_doubted = False
     _last_look: Array | None = None  # the pose of the last witness
 
@@ -58,7 +59,7 @@ class View(Samples):
         labels = ndimage.label(image)[0][self.valid]
         return [labels == label for label in 1 + np.flatnonzero(np.bincount(labels)[1:] >= CHANGE_SAMPLES)]
 
-    def changes(self, witness: Samples, reach_m: float) -> list[tuple[Array, bool]]:
+    def changes(self, witness: "View", reach_m: float) -> list[tuple[Array, bool]]:
         """Take one more look. Returns the points of each patch that has changed, and whether only in colour."""
         frame, pose = witness.frame, witness.frame.map_from_camera
         close = np.zeros(len(self.points), bool)
@@ -81,26 +82,21 @@ class View(Samples):
             if not through[patch].any() and not _shows_own_color(witness, self.points[patch]):
                 continue
             is_watched = np.mean(self._watched[patch] & through[patch]) > 0.5
-            if is_watched or not self._is_pose_error(witness, patch, np.sum(close & seen) / max(seen.sum(), 1)):
+            if not self._is_pose_error(witness, patch, np.sum(close & seen) / max(seen.sum(), 1), bool(is_watched)):
                 found.append((self.points[patch], not through[patch].any()))
         return found
 
-    def _is_pose_error(self, witness: Samples, patch: Array, close_share: float) -> bool:
-        """Whether the patch is where it belongs once the two views are aligned, give or take a little."""
-        pose, frame = self.frame.map_from_camera, witness.frame
-        if gap_m(pose, frame.map_from_camera) < 0.01:
+    def _is_pose_error(self, witness: "View", patch: Array, close_share: float, is_watched: bool) -> bool:
+        """Whether the patch is where it belongs, give or take a little, by any way of aligning the two views."""
+        frame = witness.frame
+        if gap_m(self.frame.map_from_camera, frame.map_from_camera) < 0.01:
             return False
         rows = np.flatnonzero(patch)
         rows = rows[:: 1 + len(rows) // 100]
-        places = [self.points[rows]]
-        aligner = Aligner(self)
-        aligner.choose([witness])
-        if (fit := aligner.fit(pose)) and fit.share > max(GOOD_FIT, fit.share_before + CLEAR_GAIN / 4):
-            motion, close = fit.map_from_camera @ np.linalg.inv(pose), np.zeros(len(self.points), bool)
-            aligned = (self.points @ motion[:3, :3].T + motion[:3, 3]).astype(np.float32)
-            seen = sight(frame, aligned, self.frame, close=close) >= SEEN
-            # The fit may have followed the thing itself, to the harm of all else.
-            places += [aligned[rows]] * bool(np.sum(close & seen) >= close_share * seen.sum())
+        motions = [IDENTITY, witness.correction @ np.linalg.inv(self.correction)]
+        if not is_watched and (motion := self._alignment(witness, close_share)) is not None:
+            motions.append(motion)
+        places = [self.points[rows] @ motion[:3, :3].T + motion[:3, 3] for motion in motions]
         range_m = np.linalg.norm(places[0].mean(axis=0) - frame.map_from_camera[:3, 3])
         shifts = DIRECTIONS * WARP * range_m if close_share < UNWARPED else DIRECTIONS[:1]
         points = (np.array(places)[:, None] + shifts[:, None]).reshape(-1, 3).astype(np.float32)
@@ -108,6 +104,18 @@ class View(Samples):
         colors = np.tile(self._colors[rows], (len(points) // len(rows), 1))
         fine = seen & ~recolored(frame, points, colors, seen, most_share=1.0)
         return bool((fine.reshape(-1, len(rows)).mean(axis=1) > 0.7).any())
+
+    def _alignment(self, witness: Samples, close_share: float) -> Array | None:
+        """The motion that fits this view to the witness, if one does clearly better than none."""
+        aligner, pose = Aligner(self), self.frame.map_from_camera
+        aligner.choose([witness])
+        if not (fit := aligner.fit(pose)) or fit.share <= max(GOOD_FIT, fit.share_before + CLEAR_GAIN / 4):
+            return None
+        motion, close = fit.map_from_camera @ np.linalg.inv(pose), np.zeros(len(self.points), bool)
+        aligned = (self.points @ motion[:3, :3].T + motion[:3, 3]).astype(np.float32)
+        seen = sight(witness.frame, aligned, self.frame, close=close) >= SEEN
+        # The fit may have followed the thing itself, to the harm of all else.
+        return motion if np.sum(close & seen) >= close_share * seen.sum() else None
 
 
 def _shows_own_color(witness: Samples, points: Array) -> bool:

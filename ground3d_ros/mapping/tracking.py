@@ -23,6 +23,8 @@ SAME_M = 0.002
 JITTER_M = 0.035  # a usual error in the motion from one frame to the next, above which poses are not trusted
 JITTER_FRAMES, WARY_FRAMES = 15, 30
 LEAP_M = 0.015
+# A lone small leap is localisation correcting itself. Overruling it would take the map away from the given poses.
+SMALL_LEAP_M, LONE_FRAMES = 0.06, 120
 SPOT_CHECKS = 4  # one frame in this many
 MOST_TRUST = 0.8  # in the camera going on as it did
 ODOMETRY_DRIFT = 0.05  # of the travel; at this rate the given poses take over from it
@@ -60,6 +62,8 @@ class Tracker:
         self._misses = np.full(2, 1e-4)  # mean squares, of the guessed and the foreseen poses
         self._history: deque[_Placed] = deque(maxlen=DRIFT_FRAMES)
         self._age = self._close_for = 0
+        self._since_leap = LONE_FRAMES
+        self._off_m = 0.0  # from the given pose to where odometry alone puts the camera
 
     def place(self, frame: Frame, keyframes_near: Callable[[Array], Sequence[Samples]]) -> Array:
         """The pose to fuse the frame at."""
@@ -77,7 +81,7 @@ class Tracker:
                 self._judge_motion(aligner, view, self._last)
                 if self._wary_for or self._offset is not IDENTITY:
                     aligner.choose(keyframes_near(view.bounds))
-                    pose = self._fitted(aligner, view) if self._wary_for else self._held(aligner, view)
+                    pose = self._fitted(aligner, view) if self._wary_for else self._held(aligner, view, given)
                 self._step = np.linalg.inv(self._pose) @ pose
             self._last = view
         # Once poses are steady again, what is left of their error must not come as a step.
@@ -86,6 +90,7 @@ class Tracker:
             self._last = Samples.of(self._last.frame, pose)
         self._close_for = 0 if gap_m(pose, self._pose) > HOP_M else self._close_for + 1
         self._wary_for, self._age, self._pose = max(self._wary_for - 1, 0), self._age + 1, pose
+        self._since_leap += 1
         self._history.append(_Placed(pose, given, gap_m(pose, given)))
         return pose
 
@@ -114,7 +119,8 @@ class Tracker:
         if self._offset is IDENTITY:
             return given
         guess = self._offset @ given
-        if (off_m := gap_m(guess, given)) < SAME_M:
+        self._off_m = off_m = gap_m(guess, given)
+        if off_m < SAME_M:
             self._offset = IDENTITY
             return given
         travel_m = gap_m(guess, self._last.frame.map_from_camera) if self._last else 0.0
@@ -138,7 +144,9 @@ class Tracker:
                 return
             error_m = min(_moves_m(view.points, guess, fit.map_from_camera), roughness_m)
             if error_m > LEAP_M and gap_m(fit.map_from_camera, foreseen) < 0.5 * roughness_m:
-                self._wary_for = WARY_FRAMES  # the pose leapt, and the camera did not
+                if error_m > SMALL_LEAP_M or self._since_leap < LONE_FRAMES:
+                    self._wary_for = WARY_FRAMES  # the pose leapt, and the camera did not
+                self._since_leap = 0
         self._errors_m.append(error_m)
         if len(self._errors_m) > 1 and median_low(self._errors_m) > JITTER_M:
             self._wary_for = WARY_FRAMES
@@ -157,12 +165,15 @@ class Tracker:
         )
         return fit.map_from_camera
 
-    def _held(self, aligner: Aligner, view: Samples) -> Array:
-        """Against the drift towards the given poses, where that would blur what is mapped already."""
+    def _held(self, aligner: Aligner, view: Samples, given: Array) -> Array:
+        """Against the drift towards the given poses, where that would blur what is mapped already.
+
+        It never leads farther from them: a real camera's flaws bias every fit, and nudges would add up.
+        """
         guess = view.frame.map_from_camera
         fit = aligner.fit(guess)
         is_nudge = fit and fit.share > GOOD_FIT and _moves_m(view.points, guess, fit.map_from_camera) < NUDGE_M
-        return fit.map_from_camera if fit and is_nudge else guess
+        return fit.map_from_camera if fit and is_nudge and gap_m(fit.map_from_camera, given) <= self._off_m else guess
 
 
 def gap_m(one: Array, other: Array) -> float:

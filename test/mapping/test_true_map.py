@@ -195,6 +195,14 @@ def test_a_box_measures_true_under_jitter_and_stamp_error(robot, axes, period, h
     robot.assert_one_box(np.zeros(2), 0.08)
 
 
+def test_a_lone_small_leap_is_taken_as_given(robot):
+    for step in range(24):
+        frame, correction = view((*ROOM, BOX), step), base_at(0.04 * (step >= 16), 0)
+        robot.see_from(frame, correction, has_odometry=False)
+    given = correction @ frame.map_from_camera
+    assert robot.mapper.snapshot().map_from_viewer[:3, 3] == pytest.approx(given[:3, 3], abs=1e-9)
+
+
 def test_views_far_apart_are_no_jump_though_they_look_alike(robot):
     for place_m in (0, 0, 0, 10, 10, 10, 10):
         robot.see_from(view((FLOOR,), 0), base_at(place_m, 0), has_odometry=False)
