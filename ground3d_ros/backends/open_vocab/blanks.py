@@ -1,6 +1,7 @@
 """Keeps what was worked out about a keyframe when the map blanks a thing in it that has gone."""
 
 from collections.abc import Mapping
+from itertools import compress
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from ground3d_ros.sensors.frame import Frame
 from ground3d_ros.types import Array
 
 MOST_BLANK = 0.1  # of the picture; after more, what is left deserves a new look
+GONE, WHOLE = 0.1, 0.75  # shares of a mask that are left
 SILENT_BIAS = -30.0
 
 
@@ -22,10 +24,13 @@ def inherited(view: View, keyframe: Frame) -> Mapping[str, Array] | None:
     if changed.mean() > MOST_BLANK or keyframe.depth_m[changed].any():
         return None
     blank, arrays = _changed(view.frame, at_mask_size(keyframe)), view.arrays()
+    things = compress(view.everyday_regions, view.everyday_evidence.max(axis=1) > 0)
+    if any(GONE < 1 - blank[thing.mask].mean() < WHOLE for thing in things):
+        return None  # only a new look can tell what the rest of it is
     is_gone = _shares_of_boxes(blank, arrays["boxes"]) > 0.5
     remains = np.packbits(~blank)
     masks, lifted = (arrays[name].reshape(-1, len(remains)) for name in ("region_masks", "region_lifted_masks"))
-    is_left = 2 * np.unpackbits(masks & remains, axis=1).sum(axis=1) >= np.unpackbits(masks, axis=1).sum(axis=1)
+    is_left = np.unpackbits(masks & remains, axis=1).sum(axis=1) >= WHOLE * np.unpackbits(masks, axis=1).sum(axis=1)
     return arrays | {
         "picture": checksum(keyframe.color),
         "box_bias": np.where(is_gone, np.float32(SILENT_BIAS), arrays["box_bias"]),
