@@ -55,7 +55,8 @@ class Trainer:
             for name, stage in recipe.stages.items()
         }
         names = "\n".join("/".join(Path(entry.name).parts[-2:]) for entry in job.entries)
-        identity = {"recipe": asdict(recipe), "data": hashlib.sha256(names.encode()).hexdigest()}
+        identity: dict[str, object] = {"recipe": asdict(recipe), "data": hashlib.sha256(names.encode()).hexdigest()}
+        identity["max_superpoints"] = job.settings.max_superpoints
         self._run = RunFolder(job.folder, identity)
         torch.manual_seed(recipe.lessons.seed)
         with self._accelerator.local_main_process_first():  # one download
@@ -176,6 +177,8 @@ def _rate_of(name: str) -> str:
 
 def _take_weights(network: PointLanguageModel, checkpoint: str, *, everything: bool) -> None:
     path = checkpoints.find(checkpoint)
+    if path.suffix != ".safetensors":
+        raise Ground3dError(f"Training starts only from a model that `ground3d train` wrote, which {path} is not.")
     stored, wanted = read_safetensors(path)[0], checkpoints.own_tensors(network)
     asked = [name for name in wanted if everything or name.startswith(WORDS)]
     names = [name for name in asked if name in stored and stored[name].shape == wanted[name].shape]
