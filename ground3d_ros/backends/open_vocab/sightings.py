@@ -46,7 +46,8 @@ def sightings_in_map(scored: Sequence[tuple[Sequence[Region], Array]], labels: S
     """From each view's regions and their evidence, skipping the views whose guesses are too faint to be kept."""
     best = np.array([evidence.max(initial=-np.inf) for _, evidence in scored])
     chosen = np.argsort(-best, kind="stable")[: np.count_nonzero(best >= FAINT) + MOST_FAINT_IN_MAP]
-    return [one for view in sorted(chosen.tolist()) for one in distinct_sightings(*scored[view], labels)]
+    views = (scored[view] for view in sorted(chosen.tolist()))
+    return [one for regions, evidence in views for one in distinct_sightings(regions, evidence, labels)]
 
 
 def _repeats(first: Sighting, second: Sighting) -> bool:
