@@ -60,7 +60,7 @@ class Frame:
 
     @cached_property
     def bounds(self) -> Array:
-        """(2, 3) corners of a space in the map that holds all that it shows or sees through, with room for noise."""
+        """(2, 3) corners in the map round all that its depth reaches, with room for noise. `open_space` is left out."""
         u, v = np.array([[0, 0, 1, 1], [0, 1, 0, 1]]) * [[self.camera.width], [self.camera.height]] - 0.5
         rays = self.camera.back_project(u, v, np.full(4, 1.05 * self.depth_m.max(initial=0) + 0.05))
         corners = np.vstack([rays @ self.map_from_camera[:3, :3].T, np.zeros(3)]) + self.map_from_camera[:3, 3]
