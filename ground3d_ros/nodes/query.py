@@ -3,11 +3,9 @@
 import logging
 import os
 import time
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PointStamped
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -18,23 +16,22 @@ from ground3d_ros.engine import MAX_QUESTION_CHARS, check_request
 from ground3d_ros.mapping.changes import Trust
 from ground3d_ros.mapping.snapshot import Snapshot
 from ground3d_ros.nodes import names
-from ground3d_ros.nodes.answer_messages import moved
 from ground3d_ros.nodes.answer_output import AnswerOutput
 from ground3d_ros.nodes.base import PATIENCE_S, Ground3dNode, run
 from ground3d_ros.nodes.floor_output import FloorOutput
 from ground3d_ros.nodes.live_robot import RosRobot
 from ground3d_ros.nodes.map_follower import MapFollower
 from ground3d_ros.nodes.messages import header_message
+from ground3d_ros.nodes.named_frames import NamedFrames
 from ground3d_ros.nodes.responder import NO_PERCEPTION, RefusalError, Responder
 from ground3d_ros.nodes.work_exchange import WorkExchange
 from ground3d_ros.sensors.transforms import TransformBuffer, stamp_seconds
 from ground3d_ros.settings.nodes import MAX_TIMEOUT_S
-from ground3d_ros.types import Answer, Array, Ground3dError, Request, Status
+from ground3d_ros.types import Answer, Ground3dError, Request, Status
 
 logger = logging.getLogger(__name__)
 
 MAX_OPEN_QUESTIONS = 16
-MAX_FRAME_CHARS = 256
 NICENESS = 10
 
 
@@ -47,7 +44,7 @@ class QueryNode(Ground3dNode):
     def __init__(self) -> None:
         super().__init__("query")
         self._clock_offset_s = 0.0
-        robot = RosRobot(self, lambda frame: self._from_map(frame, "frame"))
+        robot = RosRobot(self, lambda frame: NamedFrames(self._transforms, self._map_frame).from_map(frame, "frame"))
         self._responder = Responder(self.settings, robot, WorkExchange(self))
         self._transforms = TransformBuffer()
         self._output = AnswerOutput(self)
@@ -64,6 +61,10 @@ class QueryNode(Ground3dNode):
         self.repeat(self._responder.work)
         self.repeat(self._responder.exchange, 0.1)
         self.repeat(self._diagnose, 0.5)
+
+    @property
+    def _map_frame(self) -> str:
+        return str(self._map_header.frame_id)
 
     def now_s(self) -> float:
         """On perception's clock, which is the frames', where that of this machine is another."""
@@ -117,59 +118,31 @@ class QueryNode(Ground3dNode):
         check_request(asked)
 
         snapshot = self._responder.wait_until_ready(deadline_s, stamp_seconds(request.observed_after))
-        output_from_map = self._from_map(request.output_frame, "output frame")
-        asked = replace(asked, point=self._point_in_map(request.point), now_s=self.now_s())
+        frames = NamedFrames(self._transforms, self._map_frame, deadline_s)
+        frames.from_map(request.output_frame, "output frame")  # a wrong name is refused before the work
+        asked = replace(asked, point=frames.point_in_map(request.point, snapshot.stamp_s), now_s=self.now_s())
         asked = replace(asked, grasps=request.grasps, goals=request.goals)
         if request.max_age and (ahead_s := snapshot.stamp_s - self.now_s()) > PATIENCE_S:
             cause = f"The map's newest frame is stamped {ahead_s:.0f} s ahead of the clock, so no age is known."
             raise RefusalError(Status.FAILED, f"{cause} Check use_sim_time, or ask without max_age.")
-        frames = {request.output_frame, request.point.header.frame_id} - {"", self._map_header.frame_id}
-        answer = self._responder.ask(asked, snapshot, deadline_s, in_other_frame=bool(frames))
-        if request.output_frame:  # it may have moved meanwhile
-            output_from_map = self._from_map(request.output_frame, "output frame")
-        return self._publish(request, answer, snapshot, output_from_map)
-
-    def _from_map(self, frame: str, role: str, stamp_s: float | None = None) -> Array:
-        if len(frame) > MAX_FRAME_CHARS:
-            raise Ground3dError(f"The {role} has a name of over {MAX_FRAME_CHARS} characters.")
-        if frame in ("", self._map_header.frame_id):
-            return np.eye(4)
-        try:
-            return self._transforms.lookup(frame, self._map_header.frame_id, stamp_s)
-        except Ground3dError as error:
-            raise Ground3dError(f"The {role} {frame!r} cannot be used. {error}") from error
-
-    def _as_viewed(self, answer: Answer, frame: str) -> Array | None:
-        """None if no grasp was asked for, or TF does not reach the view's stamp and its newest must do."""
-        with suppress(Ground3dError):
-            for shape in answer.collision_shapes:
-                return self._from_map(frame, "output frame", shape.stamp_s)
-        return None
-
-    def _point_in_map(self, point: PointStamped) -> tuple[float, float, float] | None:
-        position = [point.point.x, point.point.y, point.point.z]
-        if not point.header.frame_id and not any(position):
-            return None
-        frame_from_map = self._from_map(
-            point.header.frame_id, "point's frame", stamp_seconds(point.header.stamp) or None
-        )
-        x, y, z, _ = np.linalg.solve(frame_from_map, [*position, 1.0]).tolist()
-        return x, y, z
+        named = {request.output_frame, request.point.header.frame_id} - {"", self._map_frame}
+        answer = self._responder.ask(asked, snapshot, deadline_s, in_other_frame=bool(named))
+        answer, in_output_frame = frames.placed(answer, request.output_frame)
+        return self._publish(request, answer, snapshot, in_output_frame)
 
     def _publish(
         self,
         request: srv.AskScene.Request,
         answer: Answer,
         snapshot: Snapshot | None = None,
-        output_from_map: Array | None = None,
+        in_output_frame: Answer | None = None,
     ) -> msg.Answer:
         question = request.question[:MAX_QUESTION_CHARS]
         self._answer_log.info(f"{question!r} -> {answer.status.name}: {answer.text}")
-        header = header_message(self._map_header.frame_id, self.now_s())
+        header = header_message(self._map_frame, self.now_s())
         self._output.show(answer, question, header, snapshot)
-        if request.output_frame and output_from_map is not None:
-            answer = moved(answer, output_from_map, self._as_viewed(answer, request.output_frame))
-            header = Header(frame_id=request.output_frame, stamp=header.stamp)
+        if request.output_frame and in_output_frame:
+            answer, header = in_output_frame, Header(frame_id=request.output_frame, stamp=header.stamp)
         is_unconfirmed = self._responder.trust is not Trust.CONFIRMED
         return self._output.publish(answer, question, header, is_unconfirmed, request.include_masks)
 

@@ -80,7 +80,7 @@ class TransformBuffer:
         self._horizon_s = horizon_s
         self._jump_back_s = JUMP_BACK_S if math.isfinite(horizon_s) else math.inf
         self._links: dict[str, _Link] = {}  # by child
-        self._lock = threading.Lock()
+        self._lock = threading.Condition()
 
     def add(self, parent: str, child: str, stamp_s: float, parent_from_child: Array, static: bool = False) -> None:
         self.add_values(parent, child, stamp_s, tuple(np.concatenate(pose_parts(parent_from_child))), static)
@@ -108,6 +108,7 @@ class TransformBuffer:
             link.stamps_s[index:end], link.poses[index:end] = [stamp_s], [pose]
             expired = bisect.bisect_left(link.stamps_s, stamp_s - self._horizon_s)
             del link.stamps_s[:expired], link.poses[:expired]
+            self._lock.notify_all()
 
     def clear(self) -> None:
         """Forget all but the static transforms, which are not sent again."""
@@ -131,19 +132,36 @@ class TransformBuffer:
         """target_from_source at this time, or for None at the newest time that every link has reached."""
         target, source = target.lstrip("/"), source.lstrip("/")
         with self._lock:
-            up, down = self._ancestry(source), self._ancestry(target)
-            shared = next((frame for frame in up if frame in down), None)
-            if shared is None:
-                raise UnlinkedError(
-                    f"TF does not link {target!r} to {source!r}: {self._whereabouts(down)}, "
-                    f"and {self._whereabouts(up)}."
-                )
-            up, down = up[: up.index(shared)], down[: down.index(shared)]
-            if stamp_s is None:
-                links = [self._links[child] for child in up + down]
-                stamp_s = min((link.stamps_s[-1] for link in links if not link.static), default=0.0)
+            up, down = self._way(target, source)
+            stamp_s = self._reached_s(up + down, 0.0) if stamp_s is None else stamp_s
             failure = f"TF cannot place {source!r} in {target!r} at {stamp_s:.3f} s"
             return np.linalg.inv(self._chain(down, stamp_s, failure)) @ self._chain(up, stamp_s, failure)
+
+    def lag_s(self, target: str, source: str, stamp_s: float, wait_s: float = 0.0) -> float:
+        """How far the links between the two fall short of this time, after waiting for them to reach it."""
+
+        def left_s() -> float:
+            up, down = self._way(target.lstrip("/"), source.lstrip("/"))
+            short_s = stamp_s - self._reached_s(up + down, stamp_s)
+            return short_s if short_s > SAME_TIME_S else 0.0
+
+        with self._lock:
+            self._lock.wait_for(lambda: not left_s(), wait_s)
+            return left_s()
+
+    def _way(self, target: str, source: str) -> tuple[list[str], list[str]]:
+        """The children of the links that lead up from each, source first, to the frame that they share."""
+        up, down = self._ancestry(source), self._ancestry(target)
+        shared = next((frame for frame in up if frame in down), None)
+        if shared is None:
+            raise UnlinkedError(
+                f"TF does not link {target!r} to {source!r}: {self._whereabouts(down)}, and {self._whereabouts(up)}."
+            )
+        return up[: up.index(shared)], down[: down.index(shared)]
+
+    def _reached_s(self, children: list[str], if_static_s: float) -> float:
+        links = (self._links[child] for child in children)
+        return min((link.stamps_s[-1] for link in links if not link.static), default=if_static_s)
 
     def _ancestry(self, frame: str) -> list[str]:
         frames = {frame: None}

@@ -115,6 +115,20 @@ def test_the_whole_errand_ends_with_a_grasp_on_the_mug_that_was_chosen(sim):
     assert sum(each.ns == "grasps" for each in markers.markers) == len(answer.grasps)
 
 
+def test_an_output_frame_whose_tf_has_stopped_gives_no_grasp(sim):
+    sim.drive_to(home.base_at(1.5, 0))
+    tf, stopped = names.TF.advertise(sim.node), tf_message(header_message("map", sim.now_s() - 20), "arm", np.eye(4))
+
+    def ask():
+        tf.publish(stopped)
+        return sim.client.ask("pick up the left mug", output_frame="arm")
+
+    sim.robot.wait_for(lambda: ask().status != Status.INVALID_REQUEST)
+    answer = ask()
+    assert answer.status == Status.UNSURE and not answer.grasps, answer.text
+    assert "behind the camera" in answer.no_grasp_reason
+
+
 def test_a_mug_that_is_out_of_view_gets_a_goal_and_no_grasp(sim):
     sim.drive_to(home.base_at(0.4, 1.0, 1.2))
     answer = sim.client.ask("pick up the nearest mug")
