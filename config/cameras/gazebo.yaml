@@ -1,5 +1,5 @@
 # An rgbd_camera sensor behind ros_gz_bridge, with /clock bridged too.
-# Its images often name the camera's body frame; then set optical_frame as well.
+# The topics lie under the sensor's <topic>. Unless its SDF names an optical frame, set optical_frame as well.
 topics:
   color: /rgbd_camera/image
   color_info: /rgbd_camera/camera_info

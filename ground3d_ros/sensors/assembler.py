@@ -122,6 +122,9 @@ class FrameAssembler:
             self._failure = ""
             self._since_frame.clear()
             self.counts["assembled"] += 1
+            if not color and self._is_optical(ready.camera_frame):
+                # Gazebo's clouds have x forward even when they name the optical frame.
+                frame = replace(frame, map_from_camera=np.eye(4))
             if ready.solids:
                 # A cloud may come in a body frame, and then its image has a pose within that.
                 to_image = np.linalg.inv(frame.map_from_camera)
@@ -134,6 +137,9 @@ class FrameAssembler:
 
     def _frame_of(self, message: Any) -> str:
         return self._settings.optical_frame or str(message.header.frame_id)
+
+    def _is_optical(self, camera_frame: str) -> bool:
+        return "optical" in camera_frame or bool(self._settings.optical_frame)
 
     def _warn(self, subject: str, text: str) -> None:
         self._warned_at[subject] = self.counts["assembled"], text
@@ -239,7 +245,7 @@ class FrameAssembler:
         # However far a body frame is pitched down, its y stays level and its z leans up.
         _, y_rise, z_rise = frame.map_from_camera[2, :3]
         looks_up = z_rise > (0.1 if abs(y_rise) < 0.2 else 0.7) and not self._settings.fixed_camera
-        if looks_up and "optical" not in camera_frame and not self._settings.optical_frame:
+        if looks_up and not self._is_optical(camera_frame):
             self._warn(
                 "frame",
                 f"The camera seems to face upwards, so {camera_frame!r} may be a body frame (x forward). "

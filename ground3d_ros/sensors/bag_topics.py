@@ -10,6 +10,7 @@ from ground3d_ros.types import Ground3dError
 
 IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 INFO_TYPE, CLOUD_TYPE = "sensor_msgs/msg/CameraInfo", "sensor_msgs/msg/PointCloud2"
+RECTIFIED_NAMES = ("/image_rect", "/image_rect_color")  # as image_proc calls them
 
 
 def choose_topics(samples: Mapping[str, Any], settings: Settings) -> dict[str, str]:
@@ -55,8 +56,9 @@ def _kind(message: Any) -> str:
 
 
 def _plainest(topics: list[str]) -> list[str]:
-    """Without the compressed twins of raw topics."""
-    return [topic for topic in topics if topic.rpartition("/")[0] not in topics]
+    """Without the compressed and the rectified twins of raw topics."""
+    twins = {topic.replace("/image_raw", name) for topic in topics for name in RECTIFIED_NAMES if "/image_raw" in topic}
+    return [topic for topic in topics if topic.rpartition("/")[0] not in topics and topic not in twins]
 
 
 def _one(topics: list[str], likely: list[str], chosen: str, setting: str) -> str:

@@ -11,6 +11,7 @@ from ground3d_ros.types import Array, Ground3dError
 
 FISHEYE_MODELS = ("equidistant", "fisheye", "Kannala Brandt4")
 RADIAL_MODELS = ("plumb_bob", "rational_polynomial", "Brown Conrady", "Modified Brown Conrady", "Inverse Brown Conrady")
+GAZEBO_PLACEHOLDER = Pinhole(277.0, 277.0, 160.0, 120.0, 320, 240)  # what SDF gives a camera that states no intrinsics
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Lens:
 
 def lens_of(info: Any, width: int, height: int, rectified: bool) -> Lens:
     """The lens of an image of this size. A rectified image follows P, a raw one K and D."""
-    k, p, d = (np.asarray(getattr(info, name if hasattr(info, name) else name.upper()), float) for name in "kpd")
+    k, p, d = (_numbers(info, name) for name in "kpd")
     fx, fy, cx, cy = (p[[0, 5, 2, 6]] if rectified and p[0] else k[[0, 4, 2, 5]]).tolist()
     if not (fx > 0 and fy > 0 and np.isfinite([fx, fy, cx, cy, *d]).all()):
         raise Ground3dError(f"CameraInfo has a focal length of {fx:g} by {fy:g}: the camera is not calibrated.")
@@ -60,6 +61,11 @@ def lens_of(info: Any, width: int, height: int, rectified: bool) -> Lens:
     else:
         binned_from = width * max(info.binning_x, 1), height * max(info.binning_y, 1)
         full = Pinhole(fx, fy, cx, cy, info.width or binned_from[0], info.height or binned_from[1])
+    if full != GAZEBO_PLACEHOLDER and replace(full, width=320, height=240) == GAZEBO_PLACEHOLDER:
+        raise Ground3dError(
+            f"CameraInfo holds Gazebo's placeholder for 320x240 pixels, not a lens of {full.width}x{full.height}. "
+            "Give the sensor's <lens> its <intrinsics>, or update Gazebo."
+        )
     Lens(full).resized(width, height).pinhole.check()
     fisheye = info.distortion_model in FISHEYE_MODELS
     if rectified or not (d.any() or fisheye):
@@ -67,6 +73,17 @@ def lens_of(info: Any, width: int, height: int, rectified: bool) -> Lens:
     if not fisheye and (info.distortion_model not in (*RADIAL_MODELS, "") or d[8:].any()):
         raise Ground3dError(f"The distortion model {info.distortion_model!r} is unknown here; use a rectified topic.")
     return Lens(full, tuple(d.tolist()) or (0.0,), fisheye).resized(width, height)
+
+
+def registers_undistorted(depth_info: Any) -> bool:
+    """Whether its driver draws registered depth without the colour lens's distortion.
+
+    Zeros in D do not tell: version 1 of Orbbec's driver sends them with distorted depth.
+    """
+    d, model = _numbers(depth_info, "d"), depth_info.distortion_model
+    is_oak = model in RADIAL_MODELS and depth_info.header.frame_id.endswith("_camera_optical_frame")
+    is_orbbec_2 = model == "plumb_bob" and len(d) == 8
+    return bool((is_oak or is_orbbec_2) and not d.any())
 
 
 def camera_info_fields(camera: Pinhole) -> dict[str, Any]:
@@ -90,6 +107,17 @@ def resample(image: Array, lens: Lens, camera: Pinhole) -> Array:
     result = np.take(image.reshape(-1, *image.shape[2:]), source, axis=0)
     result[outside] = 0
     return np.asarray(result)
+
+
+def blank_unseen(image: Array, lens: Lens) -> None:
+    """Zero the pixels of the lens's ideal image that its real one does not reach."""
+    if lens.coefficients:
+        image[_pixel_table(lens, lens.pinhole)[1]] = 0
+
+
+def _numbers(info: Any, name: str) -> Array:
+    """ROS 1 spells these fields in capitals."""
+    return np.asarray(getattr(info, name if hasattr(info, name) else name.upper()), float)
 
 
 @lru_cache(maxsize=4)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ground3d_ros.sensors.cameras import Lens, lens_of, resample
+from ground3d_ros.sensors.cameras import Lens, blank_unseen, lens_of, registers_undistorted, resample
 from ground3d_ros.sensors.cloud_views import camera_view
 from ground3d_ros.sensors.clouds import decode_cloud
 from ground3d_ros.sensors.frame import Frame
@@ -47,8 +47,8 @@ class Registration:
             color_message.header.frame_id, depth_message.header, trusted=bool(depth_lens and same_optics)
         )
         if np.allclose(color_from_depth, np.eye(4), atol=1e-3):
-            # Registered depth lies on the colour image's grid, whatever distortion it declares.
-            if depth_lens is None or same_optics:
+            # Most registered depth lies on the colour image's grid, whatever distortion it declares.
+            if depth_lens is None or (same_optics and not self._depth_is_undistorted()):
                 depth_lens = lens.resized(depth_m.shape[1], depth_m.shape[0])
             depth_m = resample(depth_m, depth_lens, camera)
         elif depth_lens:
@@ -59,6 +59,7 @@ class Registration:
                 f"Depth is not registered to colour, and nothing has arrived on {self.describe('depth_info')}. "
                 f"Publish it. {ALIGN_HINT}"
             )
+        blank_unseen(depth_m, lens)
         open_space = np.isinf(depth_m)
         depth_m[open_space] = 0
         frame = Frame(
@@ -77,9 +78,16 @@ class Registration:
         )
 
     def _lens(self, stream: str, image: Array) -> Lens:
-        # Only the topic's name tells a rectified image from a raw one.
-        rectified = any("rect" in part.split("_") for part in self._topics.get(stream, "").split("/"))
-        return lens_of(self.infos[stream], image.shape[1], image.shape[0], rectified)
+        return lens_of(self.infos[stream], image.shape[1], image.shape[0], self._is_rectified(stream))
+
+    def _is_rectified(self, stream: str) -> bool:
+        """Only the topic's name tells. Older RealSense drivers misname the raw colour of a D405."""
+        topic = self._topics.get(stream, "")
+        is_misnamed = stream == "color" and "/color/image_rect_raw" in topic
+        return any("rect" in part.split("_") for part in topic.split("/")) and not is_misnamed
+
+    def _depth_is_undistorted(self) -> bool:
+        return self._is_rectified("depth") or registers_undistorted(self.infos["depth"])
 
     def _baseline(self, color_frame: str, depth_header: Any, trusted: bool) -> Array:
         """color_from_depth. `trusted` takes the two for one camera where TF does not know."""

@@ -255,8 +255,8 @@ def test_a_cloud_becomes_a_frame(ros, room, truth, axes, organised):
     fields = cloud_fields(points, truth.color[v, u], ros.field)
     fields |= {"height": 240, "width": 320, "row_step": 320 * 16} if organised else {}
     assembler = FrameAssembler(Settings())
-    assembler.add_transforms(ros.tf("map", "optical", truth.map_from_camera @ axes.T), static=True)
-    assembler.add_cloud(SimpleNamespace(header=ros.header(), **fields))
+    assembler.add_transforms(ros.tf("map", "camera", truth.map_from_camera @ axes.T), static=True)
+    assembler.add_cloud(SimpleNamespace(header=ros.header(frame="camera"), **fields))
     frame = assembler.take()
     v, u = np.nonzero((frame.color == room.crate[2]).all(axis=-1))
     assert len(v) == pytest.approx((truth.color == room.crate[2]).all(axis=-1).sum(), rel=0.1)

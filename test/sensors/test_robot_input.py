@@ -123,9 +123,10 @@ def test_a_cloud_in_a_body_frame_is_filtered_too(ros):
     v, u = np.nonzero(frame.depth_m)
     points = CAMERA.back_project(u, v, frame.depth_m[v, u]) @ BODY_FROM_OPTICAL[:3, :3].T
     assembler = FrameAssembler(Settings(self_filter="hand sphere 0.12", fixed_camera=True))
-    assembler.add_transforms(ros.tf("base_link", "optical", BASE_FROM_CAMERA @ BODY_FROM_OPTICAL.T), static=True)
+    assembler.add_transforms(ros.tf("base_link", "camera", BASE_FROM_CAMERA @ BODY_FROM_OPTICAL.T), static=True)
     assembler.add_transforms(ros.tf("base_link", "hand", HAND), static=True)
-    assembler.add_cloud(SimpleNamespace(header=ros.header(), **cloud_fields(points, frame.color[v, u], ros.field)))
+    fields = cloud_fields(points, frame.color[v, u], ros.field)
+    assembler.add_cloud(SimpleNamespace(header=ros.header(frame="camera"), **fields))
     color = assembler.take().color
     assert (color == BOX.color).all(axis=-1).any() and not (color == PAYLOAD.color).all(axis=-1).any()
 
