@@ -20,6 +20,7 @@ from ground3d_ros.language import parser
 from ground3d_ros.language.plan import Intent, NotUnderstoodError, Plan
 from ground3d_ros.mapping.budget import budget_of
 from ground3d_ros.mapping.changes import Trust
+from ground3d_ros.mapping.moves import move_between
 from ground3d_ros.mapping.snapshot import Snapshot
 from ground3d_ros.settings import Settings
 from ground3d_ros.types import Answer, Ground3dError, Request, Status
@@ -56,6 +57,8 @@ class Engine:
         self._asking = threading.Lock()
 
     def update(self, snapshot: Snapshot) -> None:
+        if self._surroundings and (move := move_between(self._surroundings.snapshot, snapshot)):
+            self._identities.note(move)
         self._backend.update(snapshot)
         self._surroundings = Surroundings(snapshot)
 
@@ -119,6 +122,7 @@ class Engine:
         if snapshot.epoch != self._answered_epoch:
             self._identities.forget()
             self._answered_epoch = snapshot.epoch
+        self._identities.follow_map(snapshot.revision)
         self._identities.last_id = max(self._identities.last_id, self._ids_in_use)
         try:
             plan = parser.parse(request.question)

@@ -1,7 +1,7 @@
 """Ids that stay with a thing from question to question, whatever it is called."""
 
 import math
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -14,8 +14,10 @@ from ground3d_ros.backends.protocol import Candidate
 from ground3d_ros.geometry.boxes import meeting
 from ground3d_ros.geometry.voxels import share_near, thinned
 from ground3d_ros.language.plan import Target
+from ground3d_ros.mapping.moves import Move
 
 RECORD_BYTES, POINT_BYTES = 2000, 56  # a point, its colour and its place in the tree
+MOST_MOVES = 256  # of the map between two questions; after more, all ids are forgotten
 SAME, RENAMING_COST = 0.6, 0.15  # in shares of the points
 
 
@@ -35,10 +37,27 @@ class Identities:
     def __init__(self) -> None:
         self.last_id = self.nbytes = self.evicted = 0
         self._records: OrderedDict[int, Record] = OrderedDict()
+        self._moves: deque[Move] = deque(maxlen=MOST_MOVES + 1)
+
+    def note(self, move: Move) -> None:
+        """May be called during a question."""
+        self._moves.append(move)
+
+    def follow_map(self, revision: int) -> None:
+        """Or a jump of the map would give a thing's id to its neighbour."""
+        if len(self._moves) > MOST_MOVES:
+            self.evicted += len(self._records)
+            self.forget()
+        while self._moves and self._moves[0].revision <= revision:
+            move = self._moves.popleft()
+            for object_id, record in list(self._records.items()):
+                candidate = replace(record.candidate, points=move.applied(record.candidate.points))
+                self._records[object_id] = replace(record, candidate=candidate, tree=cKDTree(candidate.points))
 
     def forget(self) -> None:
         """Ids are not used again, so an old one can never name a new thing."""
         self._records.clear()
+        self._moves.clear()
 
     def keep_within(self, budget_bytes: int) -> None:
         """The things longest not spoken of go first. Call it between questions."""

@@ -1,5 +1,7 @@
 """Numbers from points, each with its uncertainty."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ground3d_ros.answers.things import Body, Thing
@@ -11,11 +13,14 @@ UP = np.array([0.0, 0.0, 1.0])
 FRINGE_SHARE = 0.5  # of what the value would change by if the doubtful points were the thing's too
 OUTLINE_SHARE = 0.055  # of an extent: where one thing stops and the next begins is never exact
 UNSEEN_SHARE = 0.25  # of the thing's size, for an end that no view has seen
-SIDES = (Quantity.LENGTH, Quantity.WIDTH, Quantity.DEPTH, Quantity.HEIGHT, Quantity.THICKNESS)
+FEW_POINTS, FEW_POINTS_M = 30, 0.02  # fewer than these outline nothing to better than that
+SIDES = (Quantity.WIDTH, Quantity.DEPTH, Quantity.HEIGHT, Quantity.THICKNESS)
 
 
 def measure(thing: Thing, quantity: Quantity) -> Measurement | None:
     """Any quantity of one thing. None for a height above a floor that has not been seen."""
+    if quantity is Quantity.LENGTH:
+        return replace(longest(whole_box(thing)[:2]), quantity=quantity)
     if quantity in SIDES:
         return _side(thing, quantity)
     if quantity is Quantity.VOLUME:
@@ -33,6 +38,14 @@ def measure(thing: Thing, quantity: Quantity) -> Measurement | None:
 
 def whole_box(thing: Thing) -> tuple[Measurement, ...]:
     return tuple(_side(thing, side) for side in (Quantity.WIDTH, Quantity.DEPTH, Quantity.HEIGHT))
+
+
+def longest(sides: tuple[Measurement, ...]) -> Measurement:
+    """A side with an unseen end may be the longest, however short it looks."""
+    side = max(sides, key=lambda side: side.value)
+    if not side.fully_seen or all(other.fully_seen for other in sides):
+        return side
+    return replace(side, sigma=float(np.hypot(side.sigma, UNSEEN_SHARE * side.value)), fully_seen=False)
 
 
 def gap(first: Thing, second: Thing) -> Measurement:
@@ -58,7 +71,7 @@ def _side(thing: Thing, quantity: Quantity) -> Measurement:
     body, box = thing.body, thing.body.box
     sight = box.center - body.surroundings.viewer
     facing = int(np.argmin(np.abs(sight[:2] @ box.rotation[:2, :2])))
-    axes = {Quantity.LENGTH: 0, Quantity.WIDTH: facing, Quantity.DEPTH: 1 - facing, Quantity.HEIGHT: 2}
+    axes = {Quantity.WIDTH: facing, Quantity.DEPTH: 1 - facing, Quantity.HEIGHT: 2}
     axis = axes.get(quantity, int(np.argmin(box.size)))
     direction, value = box.rotation[:, axis], float(box.size[axis])
     # Drawn along the box's edge that is nearest to the viewer, and on top if it is level.
@@ -75,7 +88,8 @@ def _side(thing: Thing, quantity: Quantity) -> Measurement:
     # One face says nothing of how deep a thing is, so an unseen end scales with the other sides too.
     unseen_m = 0.0 if seen else UNSEEN_SHARE * max(value, float(np.median(box.size)))
     fringe_m = FRINGE_SHARE * np.linalg.norm([_overhang_m(body, outward) for outward in ends])
-    sigma = float(np.linalg.norm([_noise_m(body), _outline_share(body) * value, unseen_m, fringe_m]))
+    few_m = FEW_POINTS_M * (len(body.points) < FEW_POINTS)
+    sigma = float(np.linalg.norm([_noise_m(body), _outline_share(body) * value, unseen_m, fringe_m, few_m]))
     line: Array = middle + np.outer([-0.5, 0.5], direction) * value
     return Measurement(quantity, value, sigma, (thing.id,), seen, line)
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from benchmarks.home import PAINTS, PaintBackend
 from ground3d_ros import Status
@@ -70,3 +71,34 @@ def test_the_things_longest_not_spoken_of_are_forgotten_within_the_budget(ask):
     assert len(set(ids)) == 14 and evicted["objects"] and held["dialogue"] <= budget_of(settings).dialogue_bytes
     statuses = [engine.ask(Request("Where is it?", object_id=each)).status for each in (ids[0], ids[-1])]
     assert statuses == [Status.NOT_FOUND, Status.OK]
+
+
+@pytest.mark.parametrize("count", [3, 8, 20])
+@pytest.mark.parametrize("question", ["How tall is the chair?", "How wide is the chair?", "How big is the chair?"])
+def test_a_few_points_give_no_confident_size(ask, count, question):
+    chair = ask.backend.candidate(*ask.backend.things[-1])
+    patch = np.argsort(np.linalg.norm(chair.points - (-0.1, 1.1, 0.5), axis=1))[:count]
+    ask.backend.ground = lambda _: Grounding([replace(chair, points=chair.points[patch], colors=chair.colors[patch])])
+    answer = ask(question)
+    assert answer.status is Status.UNSURE
+    assert [len(thing.points) for thing in answer.objects] == [count] * (count >= 8)
+    assert all(side.sigma > 0.005 for side in answer.measurements)
+
+
+def test_a_length_is_unsure_while_the_other_level_side_is_unseen(room):
+    watcher, tall = Watcher(), ((-0.2, -0.15, 0.0), (0.2, 0.15, 1.2), PAINTS["box"])
+    watcher.see([room.frame([tall], room.pose((-1.5, 0, 0.6), (0, 0, 0.5)))])
+    assert watcher.ask("How long is the box?").status is Status.UNSURE
+
+
+def test_an_id_stays_with_its_thing_when_the_map_moves_by_the_way_to_its_neighbour(room):
+    watcher, jump = Watcher(), np.eye(4)
+    jump[1, 3] = 0.3
+    mugs = [((-0.04, y - 0.04, 0.0), (0.04, y + 0.04, top), PAINTS["mug"]) for y, top in ((0, 0.1), (0.3, 0.16))]
+    frame = room.frame(mugs)
+    watcher.see([replace(frame, map_from_odom=np.eye(4))] * 3)
+    tall = watcher.ask("the tallest mug").objects[0].id
+    watcher.see([replace(frame, map_from_camera=jump @ frame.map_from_camera, map_from_odom=jump)] * 6)
+    assert watcher.mapper.shifts
+    answer = watcher.ask("How tall is it?", object_id=tall)
+    assert answer.objects[0].id == tall and answer.measurements[0].value == pytest.approx(0.16, abs=0.02)

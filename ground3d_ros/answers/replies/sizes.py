@@ -6,7 +6,7 @@ import numpy as np
 
 from ground3d_ros.answers import wording
 from ground3d_ros.answers.fitting import has_room
-from ground3d_ros.answers.measuring import gap, is_tight, measure, whole_box
+from ground3d_ros.answers.measuring import gap, is_tight, longest, measure, whole_box
 from ground3d_ros.answers.replies.common import TOO_CLOSE, Reply, anchors_of, pair_of, yes_or_no
 from ground3d_ros.answers.selecting import NoAnswerError, Selector
 from ground3d_ros.answers.things import Thing
@@ -37,7 +37,7 @@ def to_measure(plan: Plan, selector: Selector) -> Reply:
         sides = whole_box(thing)
         own = [_quantity(thing, quantity) for quantity in plan.quantities] or list(sides)
         if plan.longest_side:
-            own = [max(sides, key=lambda side: side.value)]
+            own = [longest(sides)]
         amounts = wording.joined(wording.amount(entry, plan.unit) for entry in own)
         sentences.append(f"The {wording.is_(wording.name(thing, things))} {amounts}.")
         asked += own
