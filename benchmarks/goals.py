@@ -16,13 +16,13 @@ import numpy as np
 from scipy import ndimage
 from skimage.graph import route_through_array
 
-from benchmarks.simulation import Block, looking_at, photograph
+from benchmarks.simulation import Block, photograph
 from ground3d_ros.answers.surroundings import Surroundings
 from ground3d_ros.answers.targets import Targets
 from ground3d_ros.backends.open_vocab.lifting import lift
 from ground3d_ros.geometry.boxes import upright_box
 from ground3d_ros.mapping.mapper import Mapper
-from ground3d_ros.sensors.frame import Pinhole
+from ground3d_ros.sensors.frame import Pinhole, looking_at
 from ground3d_ros.settings import Settings
 from ground3d_ros.types import Answer, GroundedObject, Request, Status
 

@@ -15,13 +15,13 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from benchmarks.simulation import looking_at, noisy, rays_of
+from benchmarks.simulation import noisy, rays_of
 from ground3d_ros.backends.open_vocab.lifting import lift
 from ground3d_ros.geometry.boxes import upright_box
 from ground3d_ros.planning.closeup import find_again
 from ground3d_ros.planning.grasps import PALM_DEPTH_M, TIP_M, hand_reach_m, plan_grasps
 from ground3d_ros.planning.refusal import NoTargetError
-from ground3d_ros.sensors.frame import Frame, Pinhole
+from ground3d_ros.sensors.frame import Frame, Pinhole, looking_at
 from ground3d_ros.settings import Settings
 from ground3d_ros.types import GroundedObject
 

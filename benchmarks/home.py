@@ -7,11 +7,11 @@ import sys
 
 import numpy as np
 
-from benchmarks.simulation import Block, looking_at, photograph
+from benchmarks.simulation import Block, photograph
 from ground3d_ros import engine
 from ground3d_ros.backends.protocol import Candidate, Grounding
 from ground3d_ros.geometry.voxels import clusters
-from ground3d_ros.sensors.frame import Pinhole
+from ground3d_ros.sensors.frame import Pinhole, looking_at
 
 PAINTS = {"mug": (200, 40, 40), "table": (170, 120, 60), "sofa": (50, 80, 170), "box": (60, 170, 70)}
 CAMERA = Pinhole(330.0, 330.0, 239.5, 179.5, 480, 360)

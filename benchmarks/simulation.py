@@ -33,15 +33,6 @@ class Block:
         return np.linalg.norm(np.maximum(outside, 0), axis=-1)
 
 
-def looking_at(eye, target):
-    """map_from_camera, upright."""
-    forward = np.subtract(target, eye) / np.linalg.norm(np.subtract(target, eye))
-    right = np.cross(forward, [0, 0, 1]) / np.hypot(*forward[:2])
-    pose = np.eye(4)
-    pose[:3] = np.column_stack([right, np.cross(forward, right), forward, eye])
-    return pose
-
-
 def rays_of(camera, map_from_camera):
     """(H, W, 3), each as long as a metre of depth."""
     v, u = np.indices((camera.height, camera.width))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from ground3d_ros.sensors.frame import Frame, Pinhole
+from ground3d_ros.sensors.frame import Frame, Pinhole, looking_at
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -42,9 +42,7 @@ class Room:
     mug = ((-0.04, -0.44, 0.0), (0.04, -0.36, 0.1), (20, 20, 200))
 
     def pose(self, eye=(-1.2, 0.0, 0.9), target=(0.0, 0.0, 0.1)):
-        forward = np.subtract(target, eye) / np.linalg.norm(np.subtract(target, eye))
-        right = np.cross(forward, [0, 0, 1]) / np.hypot(*forward[:2])
-        return np.vstack([np.column_stack([right, np.cross(forward, right), forward, eye]), [0, 0, 0, 1]])
+        return looking_at(eye, target)
 
     def orbit(self, steps):
         return [self.pose((1.2 * np.cos(a), 1.2 * np.sin(a), 0.9)) for a in np.arange(steps) * 2 * np.pi / steps]

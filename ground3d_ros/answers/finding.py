@@ -8,7 +8,8 @@ import numpy as np
 from ground3d_ros.answers.identities import Identities
 from ground3d_ros.answers.ranking import SIZE_WORDS
 from ground3d_ros.answers.surroundings import Surroundings
-from ground3d_ros.answers.things import IN_DOUBT, WORTH_NAMING, Body, Thing
+from ground3d_ros.answers.things import Body, Thing
+from ground3d_ros.backends.confidence import IN_DOUBT, WORTH_NAMING
 from ground3d_ros.backends.protocol import Backend, Candidate, Query
 from ground3d_ros.language.plan import Intent, Target
 from ground3d_ros.types import Array

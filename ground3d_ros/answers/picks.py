@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from ground3d_ros.answers.selecting import NoAnswerError, Selector
-from ground3d_ros.answers.things import POSSIBLE, SURE, Thing
+from ground3d_ros.answers.things import Thing
+from ground3d_ros.backends.confidence import POSSIBLE, SURE
 from ground3d_ros.language.plan import Intent, Plan, Reference, Target
 from ground3d_ros.types import Status
 

@@ -10,7 +10,8 @@ from ground3d_ros.answers.dialogue import Dialogue
 from ground3d_ros.answers.finding import Finder
 from ground3d_ros.answers.ranking import SIZE_WORDS, Standing, size_fit, standings
 from ground3d_ros.answers.relations import holds, holds_for_viewer, is_between
-from ground3d_ros.answers.things import CLEAR, FAIR, IN_DOUBT, POSSIBLE, SURE, WORTH_NAMING, Thing
+from ground3d_ros.answers.things import Thing
+from ground3d_ros.backends.confidence import CLEAR, FAIR, IN_DOUBT, POSSIBLE, SURE, WORTH_NAMING
 from ground3d_ros.backends.protocol import MOST_WHOLES
 from ground3d_ros.language.plan import Constraint, Rank, Reference, Relation, Target
 from ground3d_ros.language.things import PARTS, head

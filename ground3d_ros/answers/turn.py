@@ -12,7 +12,8 @@ from ground3d_ros.answers.follow_ups import asked_again, continued
 from ground3d_ros.answers.picks import pin_picks
 from ground3d_ros.answers.replies import Reply, reply
 from ground3d_ros.answers.selecting import NoAnswerError, Selector, likely
-from ground3d_ros.answers.things import POSSIBLE, Thing
+from ground3d_ros.answers.things import Thing
+from ground3d_ros.backends.confidence import POSSIBLE
 from ground3d_ros.backends.protocol import Grounding
 from ground3d_ros.language.plan import Intent, Plan, Reference, Target
 from ground3d_ros.types import Answer, Request, Status

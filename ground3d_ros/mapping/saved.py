@@ -11,12 +11,12 @@ from ground3d_ros.mapping.archive import MAGIC, read_arrays, replacing, write_ar
 from ground3d_ros.mapping.snapshot import Snapshot, new_epoch
 from ground3d_ros.mapping.state import LARGEST, Stored, keyframe_arrays, require, stored_keyframes
 from ground3d_ros.mapping.understanding import Understanding
+from ground3d_ros.sensors.cloud_files import ply_bytes
 from ground3d_ros.sensors.frame import is_rigid
 from ground3d_ros.types import Array, Ground3dError
 
 FORMAT, VERSION = "ground3d map", 1
 SUFFIX, CLOUD_SUFFIX = ".npz", ".ply"
-PLY_VERTEX = np.dtype([("point", "<f4", 3), ("normal", "<f4", 3), ("color", "u1", 3)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ def write_map(path: Path, saved: SavedMap, make_way: Callable[[], object] | None
     """A path that ends in .ply gets the surface alone. `make_way` is called just before an older file would go."""
     with replacing(path, make_way) as file:
         if path.suffix.lower() == CLOUD_SUFFIX:
-            file.writelines(_ply(saved.snapshot))
+            file.write(ply_bytes(saved.snapshot.points, saved.snapshot.colors, saved.snapshot.normals))
         else:
             write_arrays(file, _arrays(saved))
 
@@ -120,12 +120,3 @@ def _understanding(arrays: Mapping[str, Array]) -> list[Understanding]:
         by_folder[folder][name] = array
     rows = enumerate(zip(fingerprints.tolist(), makers.tolist(), strict=True))
     return [Understanding(fingerprint, maker, by_folder[f"understanding/{row}"]) for row, (fingerprint, maker) in rows]
-
-
-def _ply(snapshot: Snapshot) -> list[bytes]:
-    vertices = np.empty(len(snapshot.points), PLY_VERTEX)
-    vertices["point"], vertices["normal"], vertices["color"] = snapshot.points, snapshot.normals, snapshot.colors
-    header = ["ply", "format binary_little_endian 1.0", f"element vertex {len(vertices)}"]
-    header += [f"property float {name}" for name in ("x", "y", "z", "nx", "ny", "nz")]
-    header += [f"property uchar {name}" for name in ("red", "green", "blue")]
-    return ["\n".join([*header, "end_header\n"]).encode(), vertices.tobytes()]

@@ -11,7 +11,7 @@ from ground3d_ros.geometry.voxels import one_per_cell, thinned
 from ground3d_ros.sensors.cloud_files import read_cloud_file
 from ground3d_ros.sensors.cloud_views import camera_view
 from ground3d_ros.sensors.fixed_camera import levelled
-from ground3d_ros.sensors.frame import GREY, Frame, Pinhole
+from ground3d_ros.sensors.frame import GREY, Frame, Pinhole, looking_along
 from ground3d_ros.sensors.splatting import splat
 from ground3d_ros.settings import Settings
 from ground3d_ros.types import Array, Ground3dError
@@ -117,7 +117,7 @@ def _candidate_poses(points: Array) -> list[Array]:
     low, high = np.quantile(points, [0.005, 0.995], axis=0)
     center, size = (low + high) / 2, high - low
     yaws = np.radians(np.arange(0, 360, 45))
-    poses = [_looking(center, yaw, np.radians(25)) for yaw in yaws]
+    poses = [looking_along(center, yaw, np.radians(25)) for yaw in yaws]
     for pose in poses:  # each backs away until nearly all is in its picture
         right, down, ahead = ((points - center) @ pose[:3, :3]).T
         needed_m = np.maximum(np.abs(right) * CAMERA.fx / CAMERA.cx, np.abs(down) * CAMERA.fy / CAMERA.cy) - ahead
@@ -128,13 +128,5 @@ def _candidate_poses(points: Array) -> list[Array]:
             for axis in (0, 1)
         )
         eyes = [np.zeros(3), *(np.array([x, y, low[2] + EYE_HEIGHT_M]) for x in xs for y in ys)]
-        poses += [_looking(eye, yaw, np.radians(15)) for eye in eyes for yaw in yaws]
+        poses += [looking_along(eye, yaw, np.radians(15)) for eye in eyes for yaw in yaws]
     return poses
-
-
-def _looking(eye: Array, yaw: float, pitch_down: float) -> Array:
-    forward = np.array([np.cos(yaw) * np.cos(pitch_down), np.sin(yaw) * np.cos(pitch_down), -np.sin(pitch_down)])
-    right = np.array([np.sin(yaw), -np.cos(yaw), 0.0])
-    pose = np.eye(4)
-    pose[:3] = np.column_stack([right, np.cross(forward, right), forward, eye])
-    return pose

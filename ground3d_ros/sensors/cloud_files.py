@@ -19,6 +19,16 @@ PLY_TYPES |= {"float": "f4", "double": "f8"}
 PLY_ORDERS = {"ascii": "<", "binary_little_endian": "<", "binary_big_endian": ">"}
 
 
+def ply_bytes(points: Array, colors: Array, normals: Array | None = None) -> bytes:
+    floats = points if normals is None else np.hstack([points, normals])
+    vertices = np.empty(len(points), [("floats", "<f4", floats.shape[1]), ("color", "u1", 3)])
+    vertices["floats"], vertices["color"] = floats, colors
+    header = ["ply", "format binary_little_endian 1.0", f"element vertex {len(vertices)}"]
+    header += [f"property float {name}" for name in ("x", "y", "z", "nx", "ny", "nz")[: floats.shape[1]]]
+    header += [f"property uchar {name}" for name in ("red", "green", "blue")]
+    return "\n".join([*header, "end_header\n"]).encode() + vertices.tobytes()
+
+
 def read_cloud_file(path: Path) -> Cloud:
     with path.open("rb") as file:
         try:

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import compress
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ground3d_ros.geometry.boxes import meeting
 from ground3d_ros.types import Array, Ground3dError
@@ -93,6 +94,19 @@ def reaching(frames: Collection[Frame], points: Array) -> list[Frame]:
     """Those that may show some of the space that the (N, 3) points span, so that work does not grow with the map."""
     low, high = points.min(axis=0, initial=np.inf), points.max(axis=0, initial=-np.inf)
     return list(compress(frames, meeting(np.array([frame.bounds for frame in frames]), low, high)))
+
+
+def looking_at(eye: ArrayLike, target: ArrayLike) -> Array:
+    """map_from_camera of an upright camera. The target must not lie straight above or below."""
+    forward = np.subtract(target, eye) / np.linalg.norm(np.subtract(target, eye))
+    right = np.cross(forward, [0, 0, 1]) / np.hypot(*forward[:2])
+    pose = np.eye(4)
+    pose[:3] = np.column_stack([right, np.cross(forward, right), forward, eye])
+    return pose
+
+
+def looking_along(eye: Array, yaw_rad: float, down_rad: float) -> Array:
+    return looking_at(eye, eye + np.array([np.cos(yaw_rad), np.sin(yaw_rad), -np.tan(down_rad)]))
 
 
 def is_rigid(pose: Array) -> bool:

@@ -15,6 +15,7 @@ from tqdm import tqdm
 
 from ground3d_ros.models.point_language.chat import without_tags
 from ground3d_ros.scene import Scene, open_map
+from ground3d_ros.sensors.cloud_files import ply_bytes
 from ground3d_ros.settings import Settings
 from ground3d_ros.training.layout import NUMERIC_TASKS
 from ground3d_ros.training.metrics import Figure, Marked, figures_of, lengths_m
@@ -25,7 +26,7 @@ from ground3d_ros.types import Answer, Array, Ground3dError
 # The paper's sides go by size. The height is the box's upright side.
 SIDE_WORDS = {"length": 0, "long": 0, "width": 1, "wide": 1, "thickness": 2, "thick": 2, "height": 3, "tall": 3}
 SIDE = re.compile(rf"\b({'|'.join(SIDE_WORDS)})\b")
-PLY_HEADER = "ply\nformat binary_little_endian 1.0\nelement vertex {}\n{}{}end_header\n"
+
 
 Opener = Callable[[Sample, Settings], AbstractContextManager[Any]]
 
@@ -130,9 +131,5 @@ def _iou(first: Array, second: Array) -> float:
 
 
 def write_ply(sample: Sample, path: Path) -> Path:
-    rows = np.empty(len(sample.cloud.points), [("point", "<f4", 3), ("color", "u1", 3)])
-    rows["point"], rows["color"] = sample.cloud.points, sample.cloud.colors
-    floats = "".join(f"property float {axis}\n" for axis in "xyz")
-    bytes_ = "".join(f"property uchar {channel}\n" for channel in ("red", "green", "blue"))
-    path.write_bytes(PLY_HEADER.format(len(rows), floats, bytes_).encode() + rows.tobytes())
+    path.write_bytes(ply_bytes(sample.cloud.points, sample.cloud.colors))
     return path

@@ -5,7 +5,7 @@ from scipy import ndimage
 from scipy.spatial import cKDTree
 
 from ground3d_ros.geometry.voxels import thinned
-from ground3d_ros.sensors.frame import Frame, Pinhole
+from ground3d_ros.sensors.frame import Frame, Pinhole, looking_along
 from ground3d_ros.types import Array
 
 NEAR_M = 0.02
@@ -69,12 +69,9 @@ def render_cloud(points: Array, colors: Array, focus: Array, viewer: Array, voxe
     low, high = np.percentile(thinned(focus, 5000), [0.5, 99.5], axis=0)
     center, radius_m = (low + high) / 2, max(float(np.linalg.norm(high - low)) / 2, 0.1)
     heading = np.arctan2(center[1] - viewer[1], center[0] - viewer[0])
-    level = np.cos(LOOK_DOWN_RAD)
-    forward = np.array([level * np.cos(heading), level * np.sin(heading), -np.sin(LOOK_DOWN_RAD)])
-    right = np.array([np.sin(heading), -np.cos(heading), 0])
     distance_m = 2.6 * radius_m
-    map_from_camera = np.eye(4)
-    map_from_camera[:3] = np.column_stack([right, np.cross(forward, right), forward, center - distance_m * forward])
+    map_from_camera = looking_along(center, heading, LOOK_DOWN_RAD)
+    map_from_camera[:3, 3] -= distance_m * map_from_camera[:3, 2]
     shape = VIRTUAL_CAMERA.height, VIRTUAL_CAMERA.width
     color = np.full((*shape, 3), BACKDROP, np.uint8)
     frame = Frame(color, np.zeros(shape, np.float32), VIRTUAL_CAMERA, map_from_camera, 0.0)

@@ -9,13 +9,13 @@ from scipy.spatial.transform import Rotation
 
 from benchmarks import goals
 from benchmarks.home import PAINTS, PaintBackend, base_at
-from benchmarks.simulation import Block, looking_at, photograph
+from benchmarks.simulation import Block, photograph
 from ground3d_ros import Status
 from ground3d_ros.backends.protocol import Grounding
 from ground3d_ros.engine import Engine
 from ground3d_ros.mapping.changes import Replica
 from ground3d_ros.mapping.mapper import Mapper
-from ground3d_ros.sensors.frame import Pinhole
+from ground3d_ros.sensors.frame import Pinhole, looking_at
 from ground3d_ros.settings import Settings
 from ground3d_ros.types import Request
 

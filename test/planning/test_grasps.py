@@ -5,12 +5,13 @@ import pytest
 from PIL import Image
 
 from benchmarks import grasps as physics
-from benchmarks.simulation import Block, looking_at, photograph
+from benchmarks.simulation import Block, photograph
 from ground3d_ros.backends.open_vocab.lifting import lift
 from ground3d_ros.geometry.boxes import upright_box
 from ground3d_ros.planning.closeup import find_again
 from ground3d_ros.planning.grasps import hand_reach_m, plan_grasps
 from ground3d_ros.planning.refusal import NoTargetError
+from ground3d_ros.sensors.frame import looking_at
 from ground3d_ros.sensors.recordings import read_frames
 from ground3d_ros.settings import Settings
 from ground3d_ros.types import GroundedObject

@@ -8,14 +8,14 @@ import pytest
 from rosbags import rosbag2
 
 from benchmarks.home import PAINTS, PaintBackend, base_at
-from benchmarks.simulation import Block, looking_at, photograph
+from benchmarks.simulation import Block, photograph
 from ground3d_ros.engine import Engine
 from ground3d_ros.mapping.build import build_map
 from ground3d_ros.mapping.mapper import Mapper
 from ground3d_ros.sensors.assembler import FrameAssembler
 from ground3d_ros.sensors.cloud_views import BODY_FROM_OPTICAL
 from ground3d_ros.sensors.clouds import cloud_fields
-from ground3d_ros.sensors.frame import Pinhole
+from ground3d_ros.sensors.frame import Pinhole, looking_at
 from ground3d_ros.sensors.self_filter import parse_shapes
 from ground3d_ros.sensors.transforms import pose_matrix
 from ground3d_ros.settings import Settings

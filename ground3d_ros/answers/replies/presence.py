@@ -5,7 +5,8 @@ from ground3d_ros.answers.colors import color_fit, color_shares
 from ground3d_ros.answers.measuring import measure, whole_box
 from ground3d_ros.answers.replies.common import Reply, decide, yes_or_no
 from ground3d_ros.answers.selecting import Selector, is_outshone, likely
-from ground3d_ros.answers.things import CLEAR, POSSIBLE, SURE, Thing
+from ground3d_ros.answers.things import Thing
+from ground3d_ros.backends.confidence import CLEAR, POSSIBLE, SURE
 from ground3d_ros.geometry.voxels import share_near
 from ground3d_ros.language.plan import Plan, Target
 from ground3d_ros.types import Measurement, Quantity

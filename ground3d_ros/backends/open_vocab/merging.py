@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import cKDTree
-from scipy.special import expit
+from scipy.special import expit, logit
 
+from ground3d_ros.backends.confidence import CLEAR, IN_DOUBT
 from ground3d_ros.backends.open_vocab.images import look, widened
 from ground3d_ros.backends.open_vocab.region import Region
 from ground3d_ros.backends.open_vocab.sightings import FAINT, FAINTEST, MOST_FAINT_IN_MAP, Sighting
@@ -23,7 +24,6 @@ from ground3d_ros.types import Array
 
 SAMPLE = 200
 UNVOTED_EVIDENCE = -2.0  # so unlikely a thing is only ever offered as a guess, and its best view will do
-CLEAR_EVIDENCE, DOUBTFUL_EVIDENCE = 1.4, -0.2  # chances of 80% and 45%
 LEAST_AGREEMENT = 0.45
 
 
@@ -83,7 +83,7 @@ class Comparison:
         votes = [self.sightings[index].evidence for index in group]
         so_far, at_worst = (_better_half(votes, silent.sum()) for silent in (shows[: self._read_views], shows))
         # Unless it is clear, it stays in doubt while the views that are still to be read could outvote it.
-        return min(so_far, DOUBTFUL_EVIDENCE) if at_worst < 0 < so_far < CLEAR_EVIDENCE else so_far
+        return float(logit(IN_DOUBT)) if at_worst < 0 < so_far < logit(CLEAR) else so_far
 
 
 class Outline:
@@ -112,16 +112,16 @@ def merge(
     placed = [sighting for sighting in sightings if len(sighting.points)]
     found: list[Found] = []
     if placed:
-        comparison, outlines, bounds = Comparison(placed, frames, unread), list[Outline](), np.empty((0, 2, 3))
+        comparison, outlines = Comparison(placed, frames, unread), list[Outline]()
         groups = [(comparison.evidence(group), [placed[index] for index in group]) for group in comparison.groups()]
         for evidence, members in sorted(groups, key=lambda group: -group[0]):
             if evidence > least_evidence:
                 voters = members if evidence > UNVOTED_EVIDENCE else members[:1]
                 outline = Outline(_candidate(members, evidence, *agreed_points(voters, snapshot)))
+                bounds = np.array([better.bounds for better in outlines])
                 near = compress(outlines, meeting(bounds, outline.tree.mins - 0.05, outline.tree.maxes + 0.05))
                 if not any(outline.repeats(better) for better in near):
                     outlines.append(outline)
-                    bounds = np.append(bounds, [outline.bounds], axis=0)
                     found.append(Found(outline.candidate, members[0].region))
     # Without depth, views cannot be matched; the view that shows most of them stands for all.
     far = defaultdict(list)

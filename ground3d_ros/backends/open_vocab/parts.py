@@ -11,7 +11,7 @@ from scipy import ndimage
 from scipy.spatial import cKDTree
 from scipy.special import log_expit, logsumexp
 
-from ground3d_ros.backends.open_vocab.images import cropped, look
+from ground3d_ros.backends.open_vocab.images import cropped, look, widened
 from ground3d_ros.backends.open_vocab.networks import Networks
 from ground3d_ros.backends.open_vocab.region import Region
 from ground3d_ros.backends.open_vocab.scoring import COSINE_SCALE, TYPICAL_QUALITY, best_boxes
@@ -131,8 +131,8 @@ def _layout(whole: Candidate, frame: Frame) -> Layout:
     rows, columns, shown, _ = look(frame, whole.points)
     marked = np.zeros(frame.depth_m.shape, bool)
     marked[rows[shown], columns[shown]] = True
-    reach = 2 * int(max(2, 0.03 * max(marked.shape))) + 1
-    closed = ndimage.minimum_filter(ndimage.maximum_filter(marked, reach), reach - 2)
+    reach = int(max(2, 0.03 * max(marked.shape)))
+    closed = ~widened(~widened(marked, reach), reach - 1)
     points = frame.points_in_map(*np.indices(marked.shape)[::-1])
     smooth = ndimage.uniform_filter(points, (7, 7, 1))
     normals = np.cross(np.gradient(smooth, axis=0), np.gradient(smooth, axis=1))

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
+from ground3d_ros.sensors.frame import looking_at
 from ground3d_ros.training.rooms.catalog import KINDS, Kind
 from ground3d_ros.types import Array
 
@@ -63,10 +64,7 @@ def camera_pose(room: Room, rng: Generator) -> Array:
     else:
         eye = np.array([0, 0, 2.2])
     aim[2] = aim[2] if is_close else rng.uniform(0.4, 0.8)
-    forward = (aim - eye) / np.linalg.norm(aim - eye)
-    right = np.cross(forward, (0, 0, 1))
-    right /= np.linalg.norm(right)
-    return np.vstack([np.column_stack([right, np.cross(forward, right), forward, eye]), (0, 0, 0, 1)])
+    return looking_at(eye, aim)
 
 
 def _kinds(stands: str, count: int, rng: Generator) -> list[Kind]:
