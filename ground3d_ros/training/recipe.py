@@ -77,7 +77,7 @@ def read_recipe(name: str, changes: Sequence[str] = ()) -> Recipe:
             raise Ground3dError(f"{change!r} is no SECTION.NAME=VALUE; the sections are {', '.join(sections)}.")
         with blaming(Path(change)):
             sections[section][entry] = yaml.load(value)
-        if entry == "steps":
+        if entry == "steps" and not any(each.startswith(f"{section}.epochs=") for each in changes):
             sections[section].pop("epochs", None)  # which would overrule it
     kinds = {"design": Design, "lessons": Lessons}
     built = {key: _build(kinds.get(key, Stage), values, f"{path}, {key}") for key, values in sections.items()}

@@ -14,8 +14,10 @@ from accelerate import Accelerator
 from accelerate.utils import reduce
 from torch import Tensor, nn
 from tqdm import tqdm
+from transformers import AutoTokenizer
 
 from ground3d_ros.models import checkpoints
+from ground3d_ros.models.hub import model_folder
 from ground3d_ros.models.point_language.network import LANGUAGE, PointLanguageModel
 from ground3d_ros.models.point_language.stored import read_safetensors
 from ground3d_ros.settings import Settings
@@ -29,6 +31,7 @@ from ground3d_ros.types import Ground3dError
 logger = logging.getLogger(__name__)
 
 WORDS = (LANGUAGE, "added_embeddings", "copy_head.")
+WORD_IDS = "copy_head.own_ids"
 TOKEN_MAKERS = ("encoder.scene_adapter", "encoder.place_adapter", "encoder.point2token")
 WORD_SAMPLES = 60
 SMOOTHING = 0.05
@@ -184,4 +187,22 @@ def _take_weights(network: PointLanguageModel, checkpoint: str, *, everything: b
     names = [name for name in asked if name in stored and stored[name].shape == wanted[name].shape]
     if (missing := sorted(set(asked) - set(names))) and (everything or not names):
         raise Ground3dError(f"{path} does not fit this recipe's design: it has no {missing[0]} of the same shape.")
+    if WORD_IDS in names:
+        _require_same_tokens(path, network.design.language_model)
     network.load_state_dict({name: stored[name].read() for name in names}, strict=False)
+
+
+def _require_same_tokens(path: Path, ours: str) -> None:
+    """The copying head knows its words by id. Renumbering is no cure: it has learnt on that model's embeddings."""
+    if (theirs := checkpoints.Checkpoint.open(path).design.language_model) == ours:
+        return
+    learnt = f"{path} learnt its words with the tokenizer of {theirs}"
+    try:
+        folders = [model_folder(name, checkpoints.TEXT_FILES) for name in (theirs, ours)]
+        old, new = (AutoTokenizer.from_pretrained(folder, trust_remote_code=False).get_vocab() for folder in folders)
+    except (Ground3dError, OSError, ValueError) as error:
+        raise Ground3dError(f"{learnt}, which cannot be compared with this one: {error}") from error
+    if old != new:
+        raise Ground3dError(
+            f"{learnt}, and {ours} has another. Add --set design.language_model={theirs}, or start afresh."
+        )

@@ -3,17 +3,20 @@
 import os
 import resource
 import shutil
+import signal
 import socket
 import subprocess
 import sys
-import time
 from dataclasses import replace
+from itertools import permutations
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
 
+from benchmarks.random_models import small_tokenizer
 from ground3d_ros.cli.main import build_parser
 from ground3d_ros.models import checkpoints
 from ground3d_ros.models.point_language.chat import Turn
@@ -22,6 +25,7 @@ from ground3d_ros.settings import Settings
 from ground3d_ros.training.layout import entries
 from ground3d_ros.training.lessons import Curriculum
 from ground3d_ros.training.losses import mask_loss
+from ground3d_ros.training.progress import steps_saved
 from ground3d_ros.training.recipe import SHIPPED, Stage, read_recipe
 from ground3d_ros.training.samples import Entry
 from ground3d_ros.training.trainer import Job, Trainer
@@ -29,6 +33,12 @@ from ground3d_ros.types import Ground3dError
 
 PATIENCE_S = 600  # only a failing test waits this long
 MAIN = "import sys; from ground3d_ros.cli.main import main; sys.exit(main())"
+KILL_BEFORE_SAVING_STEP_6 = """
+import signal
+from ground3d_ros.training.progress import RunFolder
+save = RunFolder.save
+RunFolder.save = lambda *given: signal.raise_signal(signal.SIGKILL) if given[3] == 6 else save(*given)
+"""
 
 
 def train(recipe, listed, folder, *changes, **options):
@@ -49,18 +59,14 @@ def alone(recipe, rooms, tmp_path_factory):
     return train(recipe, entries(rooms, "train"), tmp_path_factory.mktemp("alone"))
 
 
-def start(recipe, rooms, folder, **environment):
-    command = [sys.executable, "-c", MAIN, "train", recipe, rooms, "--out", folder, "--device", "cpu"]
+def start(recipe, rooms, folder, prelude="", **environment):
+    command = [sys.executable, "-c", prelude + MAIN, "train", recipe, rooms, "--out", folder, "--device", "cpu"]
     return subprocess.Popen([*command, "--save-every-s", "0"], env=os.environ | {"OMP_NUM_THREADS": "1"} | environment)
 
 
 def test_a_killed_run_resumes_to_the_very_same_model(recipe, rooms, alone, tmp_path):
-    log = tmp_path / "curves.csv"
-    with start(recipe, rooms, tmp_path) as process:
-        while process.poll() is None and not (log.exists() and log.read_text().count("\n") > 6):
-            time.sleep(0.005)
-        process.kill()
-    assert 5 < len(curves(tmp_path)) < 12
+    assert start(recipe, rooms, tmp_path, KILL_BEFORE_SAVING_STEP_6).wait(PATIENCE_S) == -signal.SIGKILL
+    assert (len(curves(tmp_path)), steps_saved(tmp_path)) == (6, 5)
     train(recipe, entries(rooms, "train"), tmp_path)
     np.testing.assert_array_equal(curves(tmp_path), curves(alone))
     torch.testing.assert_close(weights(tmp_path), weights(alone), rtol=0, atol=0)
@@ -125,6 +131,21 @@ def test_a_run_starts_from_a_model_of_its_design(recipe, rooms, alone, tmp_path)
     assert torch.equal(started["encoder.point_in.weight"], weights(alone)["encoder.point_in.weight"])
     with pytest.raises(Ground3dError, match="does not fit"):
         train(recipe, listed, tmp_path / "wider", "design.width=48", start_from=str(alone))
+
+
+@pytest.mark.parametrize("option", ["words_from", "start_from"])
+def test_word_ids_are_taken_only_from_a_model_with_the_same_tokenizer(recipe, rooms, alone, tmp_path, option):
+    listed, copy = entries(rooms, "train"), shutil.copytree(Path(recipe).parent, tmp_path / "copy")
+    changes = "masks.steps=0", "joint.steps=1", "joint.language_rate=0", f"design.language_model={copy}"
+    taken = weights(train(recipe, listed, tmp_path / "same", *changes, **{option: str(alone)}))
+    for name in "copy_head.own_ids", "copy_head.say.weight":
+        assert torch.equal(taken[name], weights(alone)[name])
+    small_tokenizer("quite other words").save_pretrained(copy)
+    with pytest.raises(Ground3dError, match=f"tokenizer of {Path(recipe).parent}, and {copy} has another"):
+        train(recipe, listed, tmp_path / "other", *changes, **{option: str(alone)})
+    shutil.rmtree(copy)
+    with pytest.raises(Ground3dError, match=f"tokenizer of {copy}, which cannot be compared"):
+        train(recipe, listed, tmp_path / "gone", **{option: str(tmp_path / "same")})
 
 
 def test_a_malformed_sample_is_named_and_left_out(recipe, rooms, tmp_path, caplog, monkeypatch):
@@ -205,6 +226,8 @@ def test_steps_that_are_set_overrule_the_recipes_epochs():
     assert read_recipe("ground3d-paper").stages["joint"].epochs > 0
     stage = read_recipe("ground3d-paper", ["joint.steps=5"]).stages["joint"]
     assert (stage.steps, stage.epochs) == (5, 0)
+    for both in permutations(["joint.steps=5", "joint.epochs=2"]):
+        assert read_recipe("ground3d-paper", both).stages["joint"].epochs == 2
 
 
 @pytest.mark.parametrize("text", ["", "steps: 5", "- joint", "joint: [5]"])
