@@ -10,12 +10,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+import psutil
 from ament_index_python.packages import get_package_prefix
+
+from ground3d_ros.nodes.transport import FIRST_PORT, PORTS_PER_DOMAIN
 
 
 def isolate() -> None:
-    """Keep this process and the nodes that it starts off the network, in a ROS domain other than the last."""
-    domain_id = random.choice([n for n in range(1, 101) if str(n) != os.environ.get("ROS_DOMAIN_ID")])
+    """Keep this process and the nodes that it starts off the network, in a new ROS domain that nothing here uses."""
+    ports = {each.laddr.port for each in psutil.net_connections("udp") if each.laddr}
+    free = set(range(1, 101)) - {(port - FIRST_PORT) // PORTS_PER_DOMAIN for port in ports}
+    domain_id = random.choice([n for n in free if str(n) != os.environ.get("ROS_DOMAIN_ID")])
     for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_LOCALHOST_ONLY"):
         os.environ.pop(name, None)
     os.environ.update(ROS_DOMAIN_ID=str(domain_id), ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST")

@@ -185,8 +185,8 @@ class PerceptionNode(Ground3dNode):
             self._drawn = snapshot.epoch, snapshot.revision
 
     def _diagnose(self) -> None:
-        level, text = self._health()
-        self.report(level, text, self._figures())
+        figures = self._figures()  # first, so that the verdict is no older than they are
+        self.report(*self._health(), figures)
 
     def _health(self) -> tuple[bytes, str]:
         if self._fused_at_s is None:
@@ -197,7 +197,8 @@ class PerceptionNode(Ground3dNode):
             reason = reason or "Frames have stopped coming; the map is kept."
             advice = self._camera.advice_on_loss() if self._keeper.fused else self._camera.advice_on_silence()
             self._problem = f"{reason} {advice}".strip()
-            return DiagnosticStatus.WARN if self._keeper.fused else DiagnosticStatus.ERROR, self._problem
+            level = DiagnosticStatus.WARN if self._keeper.fused else DiagnosticStatus.ERROR
+            return level, f"{self._hindrance()} {self._problem}".strip()
         warnings = [self._hindrance(), self._autosave_problem, *assembler.warnings, self._camera.advice_on_loss()]
         if any(warnings):
             return DiagnosticStatus.WARN, " ".join(filter(None, warnings))

@@ -13,7 +13,8 @@ from rclpy.qos import ReliabilityPolicy
 
 # Fast DDS 3 has the second name.
 PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
-DATA_PORT_OFFSETS = range(31, 211, 2)  # of a domain's 250 ports, the odd ones carry data
+FIRST_PORT, PORTS_PER_DOMAIN = 7400, 250
+DATA_PORT_OFFSETS = range(31, 211, 2)  # of a domain's ports, the odd ones carry data
 
 
 def are_reliable(publishers: Iterable[Any]) -> bool:

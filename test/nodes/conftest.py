@@ -4,6 +4,7 @@ import importlib.util
 import os
 import queue
 import runpy
+import signal
 import time
 from contextlib import ExitStack
 from pathlib import Path
@@ -23,6 +24,7 @@ if importlib.util.find_spec("ground3d_ros.srv"):
     from ground3d_ros.nodes import names
     from ground3d_ros.nodes.client import SceneClient
     from ground3d_ros.nodes.local import isolate, running
+    from ground3d_ros.nodes.transport import using_dds_profile
 else:
     collect_ignore_glob = ["test_*.py"]
 
@@ -33,8 +35,9 @@ class Robot(ExitStack):
     def __init__(self, folder):
         super().__init__()
         isolate()
-        self.folder = folder
-        self.client = self.enter_context(SceneClient())
+        self.folder, self.patience_s = folder, PATIENCE_S
+        with using_dds_profile():  # it plays the camera too, and without this an image can take 3 s
+            self.client = self.enter_context(SceneClient())
         self.node = self.client.node
 
     def start(self, node, *ros_args, **settings):
@@ -42,7 +45,14 @@ class Robot(ExitStack):
         return self.enter_context(running(node, *ros_args, log=log, **settings))
 
     def replay(self, source, **settings):
-        assert self.start("replay", source=source, **settings).wait(PATIENCE_S) == 0, self.log("replay")
+        assert self.exit_code(self.start("replay", source=source, **settings)) == 0, self.log("replay")
+
+    def exit_code(self, process):
+        return process.wait(PATIENCE_S)
+
+    def interrupt(self, process):
+        process.send_signal(signal.SIGINT)
+        assert self.exit_code(process) == 0
 
     def log(self, node):
         return (self.folder / f"{node}.log").read_text()
@@ -71,9 +81,20 @@ class Robot(ExitStack):
 
     def wait_for(self, condition):
         deadline_s = time.monotonic() + PATIENCE_S
-        while not condition():
+        while not (outcome := condition()):
             assert time.monotonic() < deadline_s
             time.sleep(0.05)
+        return outcome
+
+    def ask_until(self, question, words, before=lambda: None):
+        """The first answer that has these words."""
+
+        def fitting():
+            before()
+            answer = self.client.ask(question, timeout=0.1)
+            return words in answer.text and answer
+
+        return self.wait_for(fitting)
 
     def close(self):
         super().close()

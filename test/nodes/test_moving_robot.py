@@ -1,6 +1,7 @@
 """The perception node over DDS, on a robot that holds something and whose SLAM closes a loop."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -24,16 +25,13 @@ def test_a_loop_closure_doubles_nothing_and_the_payload_is_not_mapped(robot):
     snapshots = [None]
     MapFollower(robot.node, lambda snapshot, *_: snapshots.append(snapshot))
     topics = [each.advertise(robot.node) for each in (names.TF, names.COLOR_INFO, names.COLOR, names.DEPTH)]
-    taken = robot.listen(names.TAKEN)
+    taken_s = []
+    names.TAKEN.subscribe(robot.node, lambda header: taken_s.append(stamp_seconds(header.stamp)))
     robot.start("perception", self_filter="hand box 0.15 0.15 0.2")
-    taken()
-    robot.wait_for(lambda: all(topic.get_subscription_count() for topic in topics))
-    for step in range(12):
-        base, stamp_s = home.base_at(0.5 + 0.01 * step, 0.3, 0.5), 100.0 + step
-        x, y = (base @ [PAYLOAD.x, 0, 0, 1])[:2]
-        frame = home.view_from(base, [*home.BLOCKS, replace(PAYLOAD, x=x, y=y, yaw=0.5)])
+
+    def send(frame, base, stamp_s, correction_m=0.0):
         links = [
-            ("map", "odom", home.base_at(0.3 * (step > 5), 0)),
+            ("map", "odom", home.base_at(correction_m, 0)),
             ("odom", "base_link", base),
             ("base_link", "eye", home.BASE_FROM_CAMERA),
             ("base_link", "hand", pose_matrix((PAYLOAD.x, 0, 0.6), (0, 0, 0, 1))),
@@ -45,8 +43,18 @@ def test_a_loop_closure_doubles_nothing_and_the_payload_is_not_mapped(robot):
         messages = poses, info, image_message(header, frame.color), depth_message(header, frame)
         for topic, message in zip(topics, messages, strict=True):
             topic.publish(message)
-        if step:  # the first may set out before the node's side of the match
-            taken(lambda header, stamp_s=stamp_s: stamp_seconds(header.stamp) == stamp_s)
+
+    # Frames with no depth map nothing. Once one has been taken, the node has matched every topic.
+    blind = home.view_from(base := home.base_at(0.5, 0.3, 0.5))
+    blind = replace(blind, depth_m=0 * blind.depth_m)
+    robot.wait_for(lambda: taken_s)
+    robot.wait_for(lambda: 99.0 in taken_s or send(blind, base, 99.0))
+    for step in range(12):
+        base, stamp_s = home.base_at(0.5 + 0.01 * step, 0.3, 0.5), 100.0 + step
+        x, y = (base @ [PAYLOAD.x, 0, 0, 1])[:2]
+        frame = home.view_from(base, [*home.BLOCKS, replace(PAYLOAD, x=x, y=y, yaw=0.5)])
+        send(frame, base, stamp_s, correction_m=0.3 * (step > 5))
+        robot.wait_for(partial(taken_s.count, stamp_s))
     robot.wait_for(lambda: snapshots[-1] and snapshots[-1].stamp_s == stamp_s)
 
     engine = Engine(Settings(), home.PaintBackend())

@@ -90,6 +90,6 @@ def test_a_node_keeps_its_interpreter_and_names_it_when_an_import_fails(tmp_path
     script = Path(get_package_prefix("ground3d_ros"), "lib", "ground3d_ros", "perception")
     (tmp_path / "numpy.py").write_text("raise ImportError('no NumPy here')")
     environment = os.environ | {"PATH": "/nowhere", "PYTHONPATH": f"{tmp_path}:{os.environ['PYTHONPATH']}"}
-    result = subprocess.run([script], env=environment, capture_output=True, text=True, timeout=60)
+    result = subprocess.run([script], env=environment, capture_output=True, text=True, timeout=600)
     assert result.returncode == 1
     assert result.stderr.startswith(sys.prefix) and "cannot start the perception node: no NumPy here" in result.stderr

@@ -1,7 +1,6 @@
 """The perception and replay nodes, which need no model."""
 
 import io
-import signal
 import time
 from pathlib import Path
 
@@ -56,8 +55,7 @@ def test_a_replay_drops_no_frame_and_every_listener_gets_the_same_map(robot, wal
     assert np.median(decode_cloud(cloud).colors.reshape(-1, 3), axis=0) == pytest.approx([200, 30, 10], abs=2)
     assert "libtorch" not in Path(f"/proc/{perception.pid}/maps").read_text()
 
-    perception.send_signal(signal.SIGINT)
-    assert perception.wait(30) == 0
+    robot.interrupt(perception)
     assert "Traceback" not in robot.log("perception")
 
     old_epoch = early.snapshot.epoch
@@ -108,7 +106,7 @@ def test_a_best_effort_compressed_camera_is_followed_past_malformed_frames_and_a
     ],
 )
 def test_a_bad_setting_ends_the_node_with_its_cause(robot, node, settings, words):
-    assert robot.start(node, **settings).wait(60) == 1
+    assert robot.exit_code(robot.start(node, **settings)) == 1
     assert words in robot.log(node)
     assert "Traceback" not in robot.log(node)
 
@@ -139,9 +137,10 @@ def test_pause_save_reset_load_and_the_save_at_the_end(robot, wall, tmp_path):
     np.testing.assert_array_equal(copy.snapshot.points, points)
 
     client.reset_map()
+    robot.wait_for(lambda: copy.snapshot and not copy.revision)
     robot.replay(wall)
-    perception.send_signal(signal.SIGINT)
-    assert perception.wait(30) == 0
+    robot.wait_for(lambda: copy.revision == 40)
+    robot.interrupt(perception)
     old_epoch = copy.snapshot.epoch
     robot.start("perception", **settings)
     robot.wait_for(lambda: copy.revision == 40 and copy.snapshot.epoch != old_epoch)

@@ -1,7 +1,6 @@
 """Each reason why a question cannot be answered gets its status and its cause, and ends no node."""
 
 import math
-import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
@@ -29,16 +28,11 @@ def stalled_download(no_models, monkeypatch):
         yield
 
 
-def ask_until(robot, words):
-    robot.wait_for(lambda: words in robot.client.ask(QUESTION, timeout=0.2).text)
-    return robot.client.ask(QUESTION, timeout=0.2)
-
-
 def test_models_that_cannot_be_downloaded_and_bad_requests(no_models, robot, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     query = robot.start("query")
     with pytest.raises(Ground3dError, match="ground3d fetch"):
-        robot.client.wait_until_ready(120)
+        robot.client.wait_until_ready(robot.patience_s)
     answer = robot.client.ask(QUESTION)
     assert answer.status == Status.FAILED and "could not be downloaded" in answer.text
 
@@ -50,7 +44,7 @@ def test_models_that_cannot_be_downloaded_and_bad_requests(no_models, robot, mon
         ({"question": QUESTION, "timeout": math.nan}, "timeout"),
         ({"question": QUESTION, "max_age": -1.0}, "age"),
     ]:
-        answer = robot.client.call(srv.AskScene.Request(**fields), 30)
+        answer = robot.client.call(srv.AskScene.Request(**fields), robot.patience_s)
         assert answer.status == Status.INVALID_REQUEST and words in answer.text
     assert query.poll() is None
 
@@ -58,26 +52,28 @@ def test_models_that_cannot_be_downloaded_and_bad_requests(no_models, robot, mon
 def test_no_camera_then_no_tf_then_models_still_loading(stalled_download, robot, wall):
     query = robot.start("query")
     robot.start("perception")
-    answer = ask_until(robot, "/color/image")
+    answer = robot.ask_until(QUESTION, "/color/image")
     assert answer.status == Status.NO_DATA and "start the camera's driver" in answer.text
 
     without_tf = robot.start("replay", source=wall, fixed_camera=True)
-    answer = ask_until(robot, "fixed_camera")
+    answer = robot.ask_until(QUESTION, "fixed_camera")
     assert answer.status == Status.NO_DATA and "replay_optical_frame" in answer.text
-    without_tf.send_signal(signal.SIGINT)
-    assert without_tf.wait(30) == 0
+    robot.interrupt(without_tf)
 
     robot.replay(wall)
-    assert ask_until(robot, "loading").status == Status.NOT_READY
+    assert robot.ask_until(QUESTION, "loading").status == Status.NOT_READY
 
     with ThreadPoolExecutor(20) as callers:
-        answers = list(callers.map(lambda n: robot.client.ask(f"Where is chair {n}?", timeout=3), range(20)))
+        asked = [callers.submit(robot.client.ask, f"Where is chair {n}?", timeout=robot.patience_s) for n in range(20)]
+        robot.wait_for(lambda: sum(each.done() for each in asked) >= 4)
+        robot.client.pause_fusion()
+        robot.client.reset_map()  # which leaves the others nothing to wait for
+    answers = [each.result() for each in asked]
     assert [each.question for each in answers] == [f"Where is chair {n}?" for n in range(20)]
-    assert {each.status for each in answers} == {Status.NOT_READY}
-    assert sum("16 questions are waiting" in each.text for each in answers) == 4
+    assert [each.status for each in answers if "16 questions are waiting" in each.text] == [Status.NOT_READY] * 4
+    assert [each.status for each in answers if "paused" in each.text] == [Status.NO_DATA] * 16
 
-    query.send_signal(signal.SIGINT)
-    assert query.wait(30) == 0
+    robot.interrupt(query)
     assert "Traceback" not in robot.log("query")
 
 

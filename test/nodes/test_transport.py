@@ -1,4 +1,4 @@
-"""A publisher may go on writing to a killed node's shared memory, which Fast DDS names after the node's data port."""
+"""The domain and the ports that a node gets."""
 
 import os
 import subprocess
@@ -10,7 +10,7 @@ import pytest
 import rclpy
 
 from ground3d_ros.nodes.local import isolate
-from ground3d_ros.nodes.transport import PROFILE_VARIABLES, dds_profile
+from ground3d_ros.nodes.transport import FIRST_PORT, PORTS_PER_DOMAIN, PROFILE_VARIABLES, dds_profile
 
 NODE = """
 import sys, rclpy
@@ -26,16 +26,25 @@ rclpy.shutdown()
 
 def data_ports(**environment):
     """Those that a node listens on: the odd ones of its domain's 250."""
-    first = 7400 + 250 * int(os.environ["ROS_DOMAIN_ID"])
+    first = FIRST_PORT + PORTS_PER_DOMAIN * int(os.environ["ROS_DOMAIN_ID"])
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", NODE], env=os.environ | environment, **pipes) as node:
         assert node.stdout.readline()
         ports = {each.laddr.port for each in psutil.Process(node.pid).net_connections("udp")}
-    return ports & set(range(first + 11, first + 250, 2))
+    return ports & set(range(first + 11, first + PORTS_PER_DOMAIN, 2))
+
+
+def test_a_domain_that_is_in_use_is_never_chosen(robot, monkeypatch):
+    used, offered = int(os.environ["ROS_DOMAIN_ID"]), []
+    monkeypatch.delenv("ROS_DOMAIN_ID")
+    monkeypatch.setattr("random.choice", lambda domains: offered.extend(domains) or domains[0])
+    isolate()
+    assert offered and used not in offered
 
 
 @pytest.mark.skipif("fastrtps" not in rclpy.get_rmw_implementation_identifier(), reason="the fault is Fast DDS's")
 def test_a_restarted_node_listens_on_another_port_unless_the_user_has_a_profile(monkeypatch):
+    """A publisher may go on writing to a killed node's shared memory, which Fast DDS names after its data port."""
     isolate()
     for variable in PROFILE_VARIABLES:
         monkeypatch.delenv(variable, raising=False)

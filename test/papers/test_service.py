@@ -30,7 +30,9 @@ def test_the_service_measures_the_models_mask_and_a_click_reaches_the_model(taug
         assert (answer.status, answer.model_text) == (Status.OK, "The crate is 9 m."), answer.text
         assert answer.measurements[0].value == pytest.approx(0.3, abs=0.02)
         if taught["backend"] == "fase3d":
-            clicks.publish(PointStamped(header=header_message("map", 0.0), point=point_message((0.77, -0.22, 0.15))))
+            click = PointStamped(header=header_message("map", 0.0), point=point_message((0.77, -0.22, 0.15)))
+            clicks.publish(click)
+            client.node.create_timer(20.0, lambda: clicks.publish(click))  # the node may not have matched it yet
             while (clicked := answers.get(timeout=PATIENCE_S)).question == answer.question:
                 pass
             assert [thing.label for thing in clicked.objects] == ["tin"]
