@@ -14,6 +14,15 @@
       <port_queue_capacity>4096</port_queue_capacity>
     </transport_descriptor>
   </transport_descriptors>
+  <!-- A reply is dropped if its caller has not been discovered within this time, by default 0.1 s. -->
+  <data_writer profile_name="service">
+    <qos>
+      <reliability>
+        <kind>RELIABLE</kind>
+        <max_blocking_time><sec>4</sec></max_blocking_time>
+      </reliability>
+    </qos>
+  </data_writer>
   <participant profile_name="ground3d_ros" is_default_profile="true">
     <rtps>
       <userTransports>

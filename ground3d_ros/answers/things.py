@@ -8,7 +8,7 @@ from scipy.spatial import cKDTree
 
 from ground3d_ros.answers.surroundings import Surroundings
 from ground3d_ros.backends.protocol import Candidate
-from ground3d_ros.geometry.boxes import upright_box
+from ground3d_ros.geometry.boxes import upright_box, without_clutter
 from ground3d_ros.geometry.supports import WIDEST_RING_M, support_height_m
 from ground3d_ros.geometry.voxels import thinned
 from ground3d_ros.language.plan import Target
@@ -41,7 +41,7 @@ class Body:
 
     @cached_property
     def seen_box(self) -> Box:
-        return upright_box(self.points)
+        return upright_box(without_clutter(self.points) if self.candidate.stands_on_floor else self.points)
 
     @cached_property
     def support_m(self) -> float | None:

@@ -19,13 +19,32 @@ def span(values: Array) -> tuple[float, float]:
     return -_upper_end(-ordered[::-1]), _upper_end(ordered)
 
 
+def without_clutter(points: Array) -> Array:
+    """Furniture less the small things on it, if most of it is a level top. Masks often take them in."""
+    top_m = _face_under_scraps(np.sort(points[:, 2]), 15, 0.45)
+    return points if top_m is None else points[points[:, 2] <= top_m]
+
+
+def _face_under_scraps(ordered: Array, scrap_percent: float, face_share: float) -> float | None:
+    """Where a dense face ends, if a few values stand a little proud of it."""
+    low, nearly, high = _percentiles(ordered, STRAY_PERCENT, 100 - scrap_percent, 100 - STRAY_PERCENT)
+    band = _band(low, high)
+    first, last = np.searchsorted(ordered, [nearly - band / 2, end := nearly + band / 4])
+    return (
+        float(end) if last - first > face_share * len(ordered) and end < high < nearly + 0.15 * (high - low) else None
+    )
+
+
+def _band(low: float, high: float) -> float:
+    """How far noise scatters a face."""
+    return min(0.12 * (high - low), 0.06)
+
+
 def _upper_end(ordered: Array) -> float:
-    low, nearly, high = _percentiles(ordered, STRAY_PERCENT, 96, 100 - STRAY_PERCENT)
-    band = min(0.12 * (high - low), 0.06)
-    # Scraps of what stands on a table do not make it taller.
-    first, last = np.searchsorted(ordered, [nearly - band / 2, nearly + band / 4])
-    if last - first > 0.3 * len(ordered) and nearly + band / 4 < high < nearly + 0.15 * (high - low):
-        ordered, high = ordered[:last], nearly + band / 4
+    low, high = _percentiles(ordered, STRAY_PERCENT, 100 - STRAY_PERCENT)
+    band = _band(low, high)
+    if (end := _face_under_scraps(ordered, 4, 0.3)) is not None:
+        ordered, high = ordered[: np.searchsorted(ordered, end)], end
     start, inner = np.searchsorted(ordered, [high - band, high - 2 * band])
     pile, background = len(ordered) - start, start - inner
     if pile < 0.05 * len(ordered) or pile < 3 * background:

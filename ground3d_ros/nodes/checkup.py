@@ -3,7 +3,7 @@
 import os
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -50,8 +50,11 @@ class Stream:
         if not self.stamps_s:
             if self.type is CameraInfo:
                 return Finding(Level.FINE, "topic", f"{text}, silent now: it may have been sent once.")
-            return Finding(Level.WARNING, "topic", f"{text}, but nothing came in {LISTENING_S:g} s.")
-        text += f", {len(self.stamps_s) / LISTENING_S:.1f} Hz, in the frame {self.frame_id!r}."
+            return Finding(Level.WARNING, "topic", f"{text}, but nothing came in {DISCOVERY_S + LISTENING_S:g} s.")
+        heard_for_s = float(np.ptp(np.add(self.stamps_s, self.ages_s)))
+        text += (
+            f", {(len(self.stamps_s) - 1) / heard_for_s if heard_for_s else 0:.1f} Hz, in the frame {self.frame_id!r}."
+        )
         age_s, steps_s = float(np.median(self.ages_s)), np.diff(np.unique(self.stamps_s))
         sent = 1 + round(steps_s.sum() / np.percentile(steps_s, 10)) if len(steps_s) > 4 else 0
         if not any(self.stamps_s):
@@ -95,6 +98,9 @@ class Checkup:
             reliability = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
             node.create_subscription(stream.type, topic, stream.note, QoSProfile(depth=10, reliability=reliability))
             self._streams.append(stream)
+
+    def hears_every_image(self) -> bool:
+        return all(stream.stamps_s for stream in self._streams if stream.type is not CameraInfo)
 
     def findings(self) -> Iterator[Finding]:
         domain = os.environ.get("ROS_DOMAIN_ID", "0")
@@ -150,17 +156,22 @@ def check_graph(settings: Settings, namespace: str) -> tuple[list[Finding], bool
     executor.add_node(node)
     try:
         checkup = Checkup(node, settings)
-        deadline_s = time.monotonic() + DISCOVERY_S
-        while time.monotonic() < deadline_s and not (checkup.camera_publishers() and len(checkup.statuses) == 2):
-            _spin_for(executor, 0.2)
+        _spin_until(executor, lambda: bool(checkup.camera_publishers()) and len(checkup.statuses) == 2)
         _spin_for(executor, SETTLING_S)
         checkup.follow_cameras()
+        _spin_until(executor, checkup.hears_every_image)
         _spin_for(executor, LISTENING_S)
         return list(checkup.findings()), "query" in checkup.statuses
     finally:
         executor.shutdown()
         node.destroy_node()
         context.shutdown()
+
+
+def _spin_until(executor: SingleThreadedExecutor, is_discovered: Callable[[], bool]) -> None:
+    deadline_s = time.monotonic() + DISCOVERY_S
+    while time.monotonic() < deadline_s and not is_discovered():
+        _spin_for(executor, 0.2)
 
 
 def _spin_for(executor: SingleThreadedExecutor, duration_s: float) -> None:

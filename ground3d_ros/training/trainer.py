@@ -17,6 +17,7 @@ from tqdm import tqdm
 from transformers import AutoTokenizer
 
 from ground3d_ros.models import checkpoints
+from ground3d_ros.models.device import choose_device
 from ground3d_ros.models.hub import model_folder
 from ground3d_ros.models.point_language.network import LANGUAGE, PointLanguageModel
 from ground3d_ros.models.point_language.stored import read_safetensors
@@ -52,7 +53,7 @@ class Job:
 class Trainer:
     def __init__(self, job: Job) -> None:
         self._job, recipe = job, job.recipe
-        self._accelerator = Accelerator(cpu=job.settings.device == "cpu" or not torch.cuda.is_available())
+        self._accelerator = Accelerator(cpu=choose_device(job.settings.device).type == "cpu")
         self._stages = {
             name: replace(stage, steps=ceil(stage.epochs * len(job.entries) / stage.batch) or stage.steps)
             for name, stage in recipe.stages.items()

@@ -6,10 +6,12 @@ import pty
 import signal
 import subprocess
 import sys
+import time
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 from PIL import Image
 
@@ -114,6 +116,9 @@ def test_chat_at_a_keyboard_answers_and_leaves_cleanly(wall, code):
         os.write(keyboard, b"Where is the sofa?\n")
         assert process.stdout.readline().startswith("NOT_FOUND: ")
         if code:
+            # Python misses a signal that comes just before it blocks in a read.
+            while psutil.Process(process.pid).status() != psutil.STATUS_SLEEPING:
+                time.sleep(0.01)
             process.send_signal(signal.SIGINT)
         else:
             os.write(keyboard, b"\x04")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from ground3d_ros.geometry.boxes import in_bounds, span, upright_box
+from ground3d_ros.geometry.boxes import in_bounds, span, upright_box, without_clutter
 from ground3d_ros.geometry.gaps import nearest_pair
 from ground3d_ros.geometry.runs import RUN, Runs
 from ground3d_ros.geometry.supports import floor_height_m, level_points, support_height_m
@@ -56,6 +56,14 @@ def test_scraps_on_a_table_do_not_raise_its_top():
     rng = np.random.default_rng(0)
     heights = np.r_[rng.uniform(0, 0.73, 2000), rng.normal(0.73, 0.003, 8000), rng.uniform(0.75, 0.82, 200)]
     assert span(heights)[1] == pytest.approx(0.73, abs=0.005)
+
+
+@pytest.mark.parametrize(("highest_m", "top_m"), [(0.83, 0.73), (1.2, 1.2)], ids=["mugs", "a back"])
+def test_furniture_ends_at_its_top_under_much_clutter_but_not_under_a_part_of_it(highest_m, top_m):
+    rng = np.random.default_rng(0)
+    heights = np.r_[rng.uniform(0, 0.73, 2000), rng.normal(0.73, 0.005, 6800), rng.uniform(0.75, highest_m, 1200)]
+    points = np.column_stack([rng.random((len(heights), 2)), heights])
+    assert upright_box(without_clutter(points)).size[2] == pytest.approx(top_m, abs=0.05)
 
 
 def test_a_chair_back_over_its_seat_is_no_scrap():
