@@ -52,9 +52,8 @@ class Stream:
                 return Finding(Level.FINE, "topic", f"{text}, silent now: it may have been sent once.")
             return Finding(Level.WARNING, "topic", f"{text}, but nothing came in {DISCOVERY_S + LISTENING_S:g} s.")
         heard_for_s = float(np.ptp(np.add(self.stamps_s, self.ages_s)))
-        text += (
-            f", {(len(self.stamps_s) - 1) / heard_for_s if heard_for_s else 0:.1f} Hz, in the frame {self.frame_id!r}."
-        )
+        rate_hz = (len(self.stamps_s) - 1) / heard_for_s if heard_for_s else 1 / LISTENING_S
+        text += f", {rate_hz:.1f} Hz, in the frame {self.frame_id!r}."
         age_s, steps_s = float(np.median(self.ages_s)), np.diff(np.unique(self.stamps_s))
         sent = 1 + round(steps_s.sum() / np.percentile(steps_s, 10)) if len(steps_s) > 4 else 0
         if not any(self.stamps_s):
