@@ -27,11 +27,14 @@ def holds(relation: Relation, body: Body, anchor: Body) -> float:
 
 def holds_for_viewer(relation: Relation, body: Body) -> float:
     surroundings = body.surroundings
+    if relation in (Relation.ABOVE, Relation.UNDER):  # only these need its box, which takes long
+        height_m = surroundings.viewer[2]
+        clear_m = body.bottom_m - height_m if relation is Relation.ABOVE else height_m - body.top_m
+        return float(expit(clear_m / 0.05) * in_footprint(body.box, surroundings.viewer[None], 0.3)[0])
     left_deg = float(np.degrees(np.median(np.abs(angles := bearing(surroundings, body.sample)))))
     left_deg *= np.sign(np.median(angles))
     offsets = body.sample - surroundings.viewer
     near_m = NEAR_VIEWER_M - float(np.percentile(np.linalg.norm(offsets[:, :2], axis=1), 1))
-    over = bool(in_footprint(body.box, surroundings.viewer[None], 0.3)[0])
     margins = {
         Relation.LEFT_OF: (86 - abs(left_deg - 90)) / 1.5,
         Relation.RIGHT_OF: (86 - abs(left_deg + 90)) / 1.5,
@@ -39,8 +42,6 @@ def holds_for_viewer(relation: Relation, body: Body) -> float:
         Relation.BEHIND: (abs(left_deg) - 110) / 6,
         Relation.NEAR: near_m / 0.15,
         Relation.FAR_FROM: -near_m / 0.15,
-        Relation.ABOVE: (body.bottom_m - surroundings.viewer[2]) / 0.05 if over else -np.inf,
-        Relation.UNDER: (surroundings.viewer[2] - body.top_m) / 0.05 if over else -np.inf,
     }
     return float(expit(margins.get(relation, -np.inf)))
 

@@ -1,5 +1,6 @@
 """The open_vocab backend."""
 
+import math
 from collections.abc import Sequence, Set
 from dataclasses import replace
 from itertools import compress
@@ -8,8 +9,9 @@ from weakref import WeakKeyDictionary
 from ground3d_ros.backends.open_vocab.attributes import unverifiable, with_attributes
 from ground3d_ros.backends.open_vocab.images import upright
 from ground3d_ros.backends.open_vocab.merging import merge
-from ground3d_ros.backends.open_vocab.networks import load_networks
+from ground3d_ros.backends.open_vocab.networks import Phrases, load_networks
 from ground3d_ros.backends.open_vocab.parts import CloseLook, best_view, lies_on, window
+from ground3d_ros.backends.open_vocab.region import Region
 from ground3d_ros.backends.open_vocab.sightings import FAINTEST, Sighting, distinct_sightings, sightings_in_map
 from ground3d_ros.backends.open_vocab.view import View
 from ground3d_ros.backends.open_vocab.views import Views
@@ -20,15 +22,27 @@ from ground3d_ros.mapping.snapshot import Snapshot
 from ground3d_ros.mapping.understanding import Understanding
 from ground3d_ros.sensors.frame import Frame
 from ground3d_ros.settings import Settings
+from ground3d_ros.types import Array
 
 MOST_CLOSE_LOOKS = 8
 MOST_PHRASES = 32
 BEST_OF_MANY = 0.5  # among all nouns, one fits a region by chance more often than a given noun does
+WORTH_SEGMENTING = -2.0  # log-odds of a box. Its mask seldom adds more than 1, and segmenting is most of a question
 UNASKED_EVIDENCE = -0.5  # faint guesses at every noun would be most of the work and none of the answer
 
 
 def fetch(settings: Settings) -> None:
     load_networks(settings)
+
+
+def _scored(views: Sequence[View], phrases: Phrases) -> list[tuple[list[Region], Array]]:
+    """Only promising boxes are segmented, but all those of the most promising view, which may hold the best guess."""
+    prospects = {view: view.prospects(phrases) for view in views}
+    likeliest = max(views, key=lambda view: max(prospects[view].values(), default=-math.inf))
+    return [
+        view.scored(phrases, [box for box, odds in boxes.items() if odds > WORTH_SEGMENTING or view is likeliest])
+        for view, boxes in prospects.items()
+    ]
 
 
 class OpenVocabBackend:
@@ -142,8 +156,7 @@ class OpenVocabBackend:
     def _sightings(self, nouns: Sequence[str], views: Sequence[View]) -> list[Sighting]:
         """Without nouns, of whatever the vocabulary names."""
         if nouns:
-            phrases = self._networks.phrases(nouns)
-            return sightings_in_map([view.scored(phrases) for view in views], nouns)
+            return sightings_in_map(_scored(views, self._networks.phrases(nouns)), nouns)
         scored = [(view.everyday_regions, view.everyday_evidence - BEST_OF_MANY) for view in views]
         found = (one for each in scored for one in distinct_sightings(*each, self._networks.vocabulary.names))
         return [one for one in found if one.label not in STRUCTURE and one.evidence > UNASKED_EVIDENCE]

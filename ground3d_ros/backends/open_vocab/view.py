@@ -9,7 +9,7 @@ from PIL import Image
 from ground3d_ros.backends.open_vocab.images import at_mask_size, checksum
 from ground3d_ros.backends.open_vocab.networks import Networks, Phrases
 from ground3d_ros.backends.open_vocab.region import Region
-from ground3d_ros.backends.open_vocab.scoring import box_iou, evidence_of
+from ground3d_ros.backends.open_vocab.scoring import TYPICAL_QUALITY, box_iou, evidence_of
 from ground3d_ros.models.vision.detector import Detections
 from ground3d_ros.models.vision.features import Features
 from ground3d_ros.sensors.frame import Frame
@@ -75,8 +75,7 @@ class View:
     @cached_property
     def everyday_evidence(self) -> Array:
         """(everyday regions, vocabulary), so that a question about a listed noun only looks its answer up."""
-        vocabulary = self._networks.vocabulary
-        return evidence_of(self.detections, self.everyday_regions, vocabulary, vocabulary)
+        return self._evidence(self.everyday_regions, self._networks.vocabulary)
 
     @cached_property
     def _unsegmented_logits(self) -> Array:
@@ -85,28 +84,37 @@ class View:
         logits = self.detections.logits(self._networks.vocabulary.for_detector, others)
         return np.asarray(logits.max(axis=0, initial=-np.inf))
 
-    def scored(self, phrases: Phrases) -> tuple[list[Region], Array]:
-        """The regions that the phrases may name, and (regions, phrases) log-odds that they do."""
-        known, listed = self.everyday_regions, phrases.entries
-        if listed is None:
-            regions = list(dict.fromkeys([*known, *self.asked_regions(phrases)]))
-            return regions, evidence_of(self.detections, regions, phrases, self._networks.vocabulary)
-        evidence = self.everyday_evidence[:, listed]
-        if self._unsegmented_logits[listed].max() <= ASKED_LOGIT:
-            return known, evidence
-        more = [region for region in self.asked_regions(phrases) if region not in known]
-        return known + more, np.vstack(
-            [evidence, evidence_of(self.detections, more, phrases, self._networks.vocabulary)]
-        )
+    def prospects(self, phrases: Phrases) -> dict[int, float]:
+        """The boxes, other than everyday ones, that the phrases may name, with log-odds from the box as its mask."""
+        if phrases.entries is not None and self._unsegmented_logits[phrases.entries].max() <= ASKED_LOGIT:
+            return {}
+        if not (boxes := [box for box in self._liked_boxes(phrases) if box not in self._everyday]):
+            return {}
+        windows = _windows(self.detections.boxes[boxes], self.frame.depth_m.shape)
+        regions = self.regions_of(windows, np.full(len(boxes), TYPICAL_QUALITY))
+        for region in regions:
+            region.size_m = 0.0  # a box takes in background
+        return dict(zip(boxes, self._evidence(regions, phrases).max(axis=1).tolist(), strict=True))
 
-    def asked_regions(
-        self, phrases: Phrases, most: int = ASKED_REGIONS, least_logit: float = ASKED_LOGIT
-    ) -> list[Region]:
-        """The regions of the boxes that the detector likes best for these phrases."""
+    def scored(self, phrases: Phrases, boxes: Sequence[int] = ()) -> tuple[list[Region], Array]:
+        """The everyday regions and those of these boxes, and (regions, phrases) log-odds that the phrases name them."""
+        known, more = self.everyday_regions, self._of_boxes(boxes)
+        if phrases.entries is None:
+            return known + more, self._evidence(known + more, phrases)
+        return known + more, np.vstack([self.everyday_evidence[:, phrases.entries], self._evidence(more, phrases)])
+
+    def asked_regions(self, phrases: Phrases, most: int, least_logit: float) -> list[Region]:
+        return self._of_boxes(self._liked_boxes(phrases, most, least_logit))
+
+    def _liked_boxes(self, phrases: Phrases, most: int = ASKED_REGIONS, least_logit: float = ASKED_LOGIT) -> list[int]:
+        """Those that the detector likes best for these phrases."""
         logits = self.detections.logits(phrases.for_detector).max(axis=1)
         liked = np.flatnonzero(logits > least_logit)
         liked = liked[np.argsort(-logits[liked], kind="stable")]
-        return self._of_boxes(list(dict.fromkeys(self._leader[liked].tolist()))[:most])
+        return list(dict.fromkeys(self._leader[liked].tolist()))[:most]
+
+    def _evidence(self, regions: Sequence[Region], phrases: Phrases) -> Array:
+        return evidence_of(self.detections, regions, phrases, self._networks.vocabulary)
 
     def segment(self, prompts: Array) -> list[Region]:
         logits, estimates = self._networks.segmenter.segment(self._for_segmenter, prompts)
@@ -117,7 +125,8 @@ class View:
         )
         quality = estimates + sharpness
         if prompts.shape[1] == 4:  # now and then it masks all that surrounds the thing instead
-            spilt = masks & ~_padded_windows(prompts, masks.shape[1:])
+            padding = 0.1 * (prompts[:, 2:] - prompts[:, :2]) + 0.01
+            spilt = masks & ~_windows(prompts + np.hstack([-padding, padding]), masks.shape[1:])
             quality -= 2 * spilt.sum(axis=(1, 2)) / np.maximum(masks.sum(axis=(1, 2)), 1)
             masks &= ~spilt
         return self.regions_of(masks, quality)
@@ -170,9 +179,8 @@ def _features(seen: Mapping[str, Array], name: str) -> Features:
     return Features(seen[name], seen[f"{name}_scale"])
 
 
-def _padded_windows(boxes: Array, shape: tuple[int, ...]) -> Array:
-    padding = 0.1 * (boxes[:, 2:] - boxes[:, :2]) + 0.01
-    low, high = (boxes[:, :2] - padding)[..., None], (boxes[:, 2:] + padding)[..., None]
+def _windows(boxes: Array, shape: tuple[int, ...]) -> Array:
+    low, high = boxes[:, :2, None], boxes[:, 2:, None]
     y, x = ((np.arange(side) + 0.5) / side for side in shape)
     return np.asarray(((y > low[:, 1]) & (y < high[:, 1]))[:, :, None] & ((x > low[:, 0]) & (x < high[:, 0]))[:, None])
 
