@@ -8,7 +8,10 @@ from PIL import Image
 from skimage.data import stereo_motorcycle
 
 from ground3d_ros import Ground3dError, Scene, Status
+from ground3d_ros.backends.open_vocab import backend
+from ground3d_ros.backends.protocol import Query
 from ground3d_ros.engine import Engine
+from ground3d_ros.language.plan import Target
 from ground3d_ros.mapping.mapper import Mapper
 from ground3d_ros.mapping.saved import SavedMap, write_map
 from ground3d_ros.sensors.frame import Frame, Pinhole
@@ -123,6 +126,15 @@ def test_unread_views_that_could_outvote_a_name_leave_it_in_doubt_unless_it_is_c
     assert doubted == {True, False}
 
 
+def test_features_are_evicted_to_stay_within_the_budget_and_answers_stay_the_same(table_top):
+    engine = following(table_top, *table_top.snapshot.keyframes.values())
+    engine.memory._budget_bytes = budget_bytes = engine.memory.feature_bytes()
+    first, _, again = (engine.ask(Request(f"How tall is the {name}?")) for name in ("mug", "laptop", "mug"))
+    held, evicted = engine.memory_use()
+    assert held["feature"] <= budget_bytes and evicted["features"] >= 3
+    assert first.text == again.text == table_top.ask("How tall is the mug?").text
+
+
 def test_a_rolled_camera_gives_the_same_answer(data, table_top):
     frame = next(read_frames(data / "frames/nocs_real_test_1", Settings()))
     old = frame.camera
@@ -152,18 +164,34 @@ def test_a_cabinet_seen_from_all_round_is_one_object_of_its_published_size(data)
     assert answer.objects[0].box.size == pytest.approx([0.79, 0.45, 0.55], abs=0.03)
 
 
-def test_the_kitchen_still_has_two_mugs_after_a_second_lap(data):
+@pytest.fixture(scope="module")
+def kitchen(data):
     lap = list(read_frames(data / "sequences/7scenes_redkitchen", Settings()))
-    scene = scene_of([*lap, *(replace(frame, stamp_s=frame.stamp_s + lap[-1].stamp_s + 1) for frame in lap)])
-    answer = scene.ask("Where is the mug?")
+    return scene_of([*lap, *(replace(frame, stamp_s=frame.stamp_s + lap[-1].stamp_s + 1) for frame in lap)])
+
+
+def test_the_kitchen_still_has_two_mugs_after_a_second_lap(kitchen):
+    answer = kitchen.ask("Where is the mug?")
     assert (answer.status, len(answer.objects)) == (Status.AMBIGUOUS, 2)
     # One view's mask takes in a strip of the table, and others the cupboards behind a chair's slats.
     assert max(mug.box.size.max() for mug in answer.objects) < 0.125
-    assert max(chair.box.size[0] for chair in scene.ask("Where are the chairs?").objects) < 0.6
-    assert scene.ask("How many mugs are there?").measurements[0].value == 2
-    answer = scene.ask("How tall is the table?")
+    assert max(chair.box.size[0] for chair in kitchen.ask("Where are the chairs?").objects) < 0.6
+    assert kitchen.ask("How many mugs are there?").measurements[0].value == 2
+    answer = kitchen.ask("How tall is the table?")
     assert (answer.status, answer.measurements[0].value) == (Status.OK, pytest.approx(0.73, abs=0.03))
-    assert [thing.label for thing in scene.ask("What is on the table?").objects].count("mug") == 2
+    assert [thing.label for thing in kitchen.ask("What is on the table?").objects].count("mug") == 2
+
+
+def test_segmenting_only_promising_boxes_loses_no_likely_thing(kitchen, monkeypatch):
+    def likely(noun):
+        kitchen._engine.memory._found.clear()
+        picks = kitchen._engine.memory.ground(Query("", None, target=Target(noun))).picks
+        return [pick.confidence for pick in picks if pick.confidence > 0.25]
+
+    nouns = "notice board", "paper", "stapler", "drinking glass"
+    found = list(map(likely, nouns))
+    monkeypatch.setattr(backend, "WORTH_SEGMENTING", -np.inf)
+    assert any(found) and found == [pytest.approx(likely(noun), abs=0.01) for noun in nouns]
 
 
 def test_a_model_of_the_wrong_kind_is_refused(room):
