@@ -129,10 +129,10 @@ def test_unread_views_that_could_outvote_a_name_leave_it_in_doubt_unless_it_is_c
 def test_features_are_evicted_to_stay_within_the_budget_and_answers_stay_the_same(table_top):
     engine = following(table_top, *table_top.snapshot.keyframes.values())
     engine.memory._budget_bytes = budget_bytes = engine.memory.feature_bytes()
-    first, _, again = (engine.ask(Request(f"How tall is the {name}?")) for name in ("mug", "laptop", "mug"))
-    held, evicted = engine.memory_use()
-    assert held["feature"] <= budget_bytes and evicted["features"] >= 3
-    assert first.text == again.text == table_top.ask("How tall is the mug?").text
+    for question in "How tall is the mug?", "How tall is the laptop?", "How tall is the cup?":
+        assert engine.ask(Request(question)).text == table_top.ask(question).text
+        assert engine.memory.feature_bytes() <= budget_bytes
+    assert engine.memory_use()[1]["features"] == 3
 
 
 def test_a_rolled_camera_gives_the_same_answer(data, table_top):
