@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ground3d_ros.mapping.snapshot import Snapshot
-from ground3d_ros.mapping.tracking import LEVER_M
 from ground3d_ros.mapping.understanding import fingerprint
 from ground3d_ros.types import Array
+
+AHEAD_M = 1.5  # of a camera, where what it shows usually is
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,4 +34,4 @@ def move_between(old: Snapshot, new: Snapshot) -> Move | None:
     pairs = np.array([(pose, after[key]) for key, pose in before.items() if key in after]).reshape(-1, 2, 4, 4)
     if np.array_equal(pairs[:, 0], pairs[:, 1]):
         return None
-    return Move(new.revision, pairs[:, 0, :3] @ [0, 0, LEVER_M, 1], pairs[:, 1] @ np.linalg.inv(pairs[:, 0]))
+    return Move(new.revision, pairs[:, 0, :3] @ [0, 0, AHEAD_M, 1], pairs[:, 1] @ np.linalg.inv(pairs[:, 0]))

@@ -153,7 +153,8 @@ def test_a_missing_map_is_met_with_those_that_exist(start, frames):
 
 def test_the_command_exports_a_cloud_which_can_be_saved_as_a_map_in_turn(start, tmp_path):
     cloud = tmp_path / "room.ply"
-    command = "import sys; from ground3d_ros.cli.main import main; sys.exit(main() or 'torch' in sys.modules)"
+    slow_imports = "{'torch', 'numba'} & set(sys.modules)"
+    command = f"import sys; from ground3d_ros.cli.main import main; sys.exit(main() or {slow_imports} or 0)"
     subprocess.run([sys.executable, "-c", command, "map", VERSION_1, cloud], check=True)
     snapshot, exported = read_map(VERSION_1).snapshot, read_cloud_file(cloud)
     np.testing.assert_array_equal(exported.points.reshape(-1, 3), snapshot.points)
