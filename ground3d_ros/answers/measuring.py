@@ -13,6 +13,7 @@ UP = np.array([0.0, 0.0, 1.0])
 FRINGE_SHARE = 0.5  # of what the value would change by if the doubtful points were the thing's too
 OUTLINE_SHARE = 0.055  # of an extent: where one thing stops and the next begins is never exact
 UNSEEN_SHARE = 0.25  # of the thing's size, for an end that no view has seen
+FACE_SHARE = 0.25  # of its length; with less depth than this in view, only one face has been seen
 FEW_POINTS, FEW_POINTS_M = 30, 0.02  # fewer than these outline nothing to better than that
 SIDES = (Quantity.WIDTH, Quantity.DEPTH, Quantity.HEIGHT, Quantity.THICKNESS)
 
@@ -20,7 +21,7 @@ SIDES = (Quantity.WIDTH, Quantity.DEPTH, Quantity.HEIGHT, Quantity.THICKNESS)
 def measure(thing: Thing, quantity: Quantity) -> Measurement | None:
     """Any quantity of one thing. None for a height above a floor that has not been seen."""
     if quantity is Quantity.LENGTH:
-        return replace(longest(whole_box(thing)[:2]), quantity=quantity)
+        return replace(longest(thing.body, whole_box(thing)[:2]), quantity=quantity)
     if quantity in SIDES:
         return _side(thing, quantity)
     if quantity is Quantity.VOLUME:
@@ -40,10 +41,11 @@ def whole_box(thing: Thing) -> tuple[Measurement, ...]:
     return tuple(_side(thing, side) for side in (Quantity.WIDTH, Quantity.DEPTH, Quantity.HEIGHT))
 
 
-def longest(sides: tuple[Measurement, ...]) -> Measurement:
-    """A side with an unseen end may be the longest, however short it looks."""
+def longest(body: Body, sides: tuple[Measurement, ...]) -> Measurement:
+    """A thing that shows one face alone may reach farther back than that is long, unless it hangs like a picture."""
     side = max(sides, key=lambda side: side.value)
-    if not side.fully_seen or all(other.fully_seen for other in sides):
+    is_face = any(not other.fully_seen and other.value < FACE_SHARE * side.value for other in sides)
+    if not (side.fully_seen and is_face) or (body.support_m is None and body.end_was_seen(-UP)):
         return side
     return replace(side, sigma=float(np.hypot(side.sigma, UNSEEN_SHARE * side.value)), fully_seen=False)
 

@@ -30,9 +30,8 @@ def _face_under_scraps(ordered: Array, scrap_percent: float, face_share: float) 
     low, nearly, high = _percentiles(ordered, STRAY_PERCENT, 100 - scrap_percent, 100 - STRAY_PERCENT)
     band = _band(low, high)
     first, last = np.searchsorted(ordered, [nearly - band / 2, end := nearly + band / 4])
-    return (
-        float(end) if last - first > face_share * len(ordered) and end < high < nearly + 0.15 * (high - low) else None
-    )
+    is_dense = last - first > face_share * len(ordered)
+    return float(end) if is_dense and end < high < nearly + 0.15 * (high - low) else None
 
 
 def _band(low: float, high: float) -> float:

@@ -85,10 +85,17 @@ def test_a_few_points_give_no_confident_size(ask, count, question):
     assert all(side.sigma > 0.005 for side in answer.measurements)
 
 
-def test_a_length_is_unsure_while_the_other_level_side_is_unseen(room):
+def test_one_face_gives_no_sure_length(room):
     watcher, tall = Watcher(), ((-0.2, -0.15, 0.0), (0.2, 0.15, 1.2), PAINTS["box"])
     watcher.see([room.frame([tall], room.pose((-1.5, 0, 0.6), (0, 0, 0.5)))])
     assert watcher.ask("How long is the box?").status is Status.UNSURE
+
+
+def test_one_face_does_give_the_length_of_what_hangs_on_a_wall(room):
+    watcher, picture = Watcher(), ((1.97, -0.4, 1.0), (2.0, 0.4, 1.5), PAINTS["box"])
+    watcher.see([room.frame([picture], room.pose((0, 0, 1.25), (2, 0, 1.2)))])
+    answer = watcher.ask("How long is the box?")
+    assert (answer.status, answer.measurements[0].value) == (Status.OK, pytest.approx(0.8, abs=0.03))
 
 
 def test_an_id_stays_with_its_thing_when_the_map_moves_by_the_way_to_its_neighbour(room):

@@ -37,7 +37,7 @@ def to_measure(plan: Plan, selector: Selector) -> Reply:
         sides = whole_box(thing)
         own = [_quantity(thing, quantity) for quantity in plan.quantities] or list(sides)
         if plan.longest_side:
-            own = [longest(sides)]
+            own = [longest(thing.body, sides)]
         amounts = wording.joined(wording.amount(entry, plan.unit) for entry in own)
         sentences.append(f"The {wording.is_(wording.name(thing, things))} {amounts}.")
         asked += own
