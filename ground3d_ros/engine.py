@@ -151,8 +151,7 @@ class Engine:
         # It can tell what the saved map holds, but nothing that depends on where the robot is in it.
         acts = request.grasps or request.goals or (plan and plan.intent in (Intent.PICK, Intent.GO_TO))
         if acts or trust is Trust.DOUBTED or answer.status is Status.STALE:
-            status = Status.UNSURE if answer.status in (Status.OK, Status.STALE) else answer.status
-            answer = replace(answer, status=status, text=f"{answer.text} {UNCONFIRMED}")
+            answer = answer.unsafe(UNCONFIRMED)
         answer = Targets(surroundings, self._settings, None).added_to(answer, request, plan)
         no_grasp, no_goal = (reason and UNCONFIRMED for reason in (answer.no_grasp_reason, answer.no_goal_reason))
         return replace(answer, no_grasp_reason=no_grasp, no_goal_reason=no_goal)

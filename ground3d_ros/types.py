@@ -1,6 +1,6 @@
 """A request, its answer and the answer's parts. Values are SI, positions in the map frame (z up)."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, IntEnum
 from typing import Any
 
@@ -148,3 +148,8 @@ class Answer:
     map_stamp_s: float = 0.0  # of the newest fused frame
     pending_keyframes: int = 0  # not yet understood when this was answered
     up_is_estimated: bool = False  # up came from a plane in view, not from a pose
+
+    def unsafe(self, reason: str) -> "Answer":
+        """With the reason said, and no status that a robot would act on."""
+        status = Status.UNSURE if self.status in (Status.OK, Status.STALE) else self.status
+        return replace(self, status=status, text=f"{self.text} {reason}")

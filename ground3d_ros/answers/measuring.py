@@ -21,7 +21,8 @@ SIDES = (Quantity.WIDTH, Quantity.DEPTH, Quantity.HEIGHT, Quantity.THICKNESS)
 def measure(thing: Thing, quantity: Quantity) -> Measurement | None:
     """Any quantity of one thing. None for a height above a floor that has not been seen."""
     if quantity is Quantity.LENGTH:
-        return replace(longest(thing.body, whole_box(thing)[:2]), quantity=quantity)
+        level_sides = _side(thing, Quantity.WIDTH), _side(thing, Quantity.DEPTH)
+        return replace(longest(thing.body, level_sides), quantity=quantity)
     if quantity in SIDES:
         return _side(thing, quantity)
     if quantity is Quantity.VOLUME:

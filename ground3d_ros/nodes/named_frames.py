@@ -10,7 +10,7 @@ from ground3d_ros.nodes.answer_messages import moved
 from ground3d_ros.nodes.base import PATIENCE_S
 from ground3d_ros.nodes.messages import read_xyz
 from ground3d_ros.sensors.transforms import TransformBuffer, TransformError, stamp_seconds
-from ground3d_ros.types import Answer, Array, Ground3dError, Status
+from ground3d_ros.types import Answer, Array, Ground3dError
 
 MAX_FRAME_CHARS = 256
 
@@ -54,7 +54,7 @@ class NamedFrames:
                 as_viewed = self.from_map(frame, role, view_stamps_s[0])
             except TransformError as error:
                 self._doubt = str(error)
-        answer = _doubted(answer, self._doubt) if self._doubt else answer
+        answer = _without_targets(answer, self._doubt) if self._doubt else answer
         return answer, moved(answer, newest, as_viewed) if frame else answer
 
     def _newest(self, frame: str, role: str, needed_s: float) -> Array:
@@ -71,11 +71,9 @@ class NamedFrames:
         return self._transforms.lag_s(*ends, stamp_s, wait_s) if lag_s < PATIENCE_S else lag_s
 
 
-def _doubted(answer: Answer, reason: str) -> Answer:
+def _without_targets(answer: Answer, reason: str) -> Answer:
     return replace(
-        answer,
-        status=Status.UNSURE if answer.status in (Status.OK, Status.STALE) else answer.status,
-        text=f"{answer.text} {reason}",
+        answer.unsafe(reason),
         grasps=(),
         goals=(),
         collision_shapes=(),
